@@ -1,0 +1,1 @@
+"""PettingZoo and Gymnasium views of the batched simulators. Nothing here imports Ray or torch."""

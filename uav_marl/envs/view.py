@@ -1,0 +1,85 @@
+"""What every view has: a simulator, its settings and fields, and a picture."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from uav_marl.errors import InputError
+from uav_marl.names import import_class, suggest
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.scenarios import simulator_class
+from uav_marl.world.simulator import ResetNeededError
+
+RENDER_MODES = ["human", "rgb_array"]
+RENDER_FPS = 10
+
+
+class View:
+    def __init__(self, scenario: str | type, worlds: int, render_mode: str | None, settings: dict[str, Any]) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise InputError(f"render_mode: unknown mode {render_mode!r}. {suggest(render_mode, RENDER_MODES)}")
+        self.render_mode = render_mode
+        self.simulator = simulator_class(scenario)(worlds, **settings)
+        self.config = self.simulator.config
+        self.observation_fields = self.simulator.observation_fields
+        self.action_fields = self.simulator.action_fields
+        self._observations: FloatArray | None = None
+        self._metrics: dict[str, FloatArray] = {}
+        self._picture: Any = None
+        self._window: Any = None
+
+    @property
+    def last_slot(self) -> dict[str, FloatArray]:
+        """The simulator's, with its world axis."""
+        return self.simulator.last_slot
+
+    def _observation_box(self, uavs: int) -> Box:
+        high = np.tile(self.observation_fields.high, uavs)
+        return Box(np.zeros_like(high), high)
+
+    def _action_box(self, uavs: int) -> Box:
+        return Box(-1, 1, (uavs * self.action_fields.size,))
+
+    def _reset(self, seed: Any) -> FloatArray:
+        self._observations, self._metrics = self.simulator.reset(seed), {}
+        if self.render_mode == "human":
+            self._render()
+        return self._observations.copy()  # the caller may write to its own, and state() must not notice
+
+    def _step(self, actions: Any) -> tuple[FloatArray, FloatArray, bool]:
+        self._observations, rewards, truncated, metrics = self.simulator.step(actions)
+        self._metrics = {"reward": rewards, **metrics}
+        if self.render_mode == "human":
+            self._render()
+        return self._observations.copy(), rewards, truncated
+
+    def _info(self) -> dict[str, float]:
+        """The last metrics of a single world."""
+        return {name: values.item() for name, values in self._metrics.items() if name != "reward"}
+
+    def _current(self) -> FloatArray:
+        if self._observations is None:
+            raise ResetNeededError("no episode has begun: call reset()")
+        return self._observations
+
+    def _frame(self, world: int) -> np.ndarray:
+        self._current()
+        if self._picture is None:
+            self._picture = import_class(self.simulator.picture)(self.simulator)
+        return np.array(self._picture.draw(world, self._metrics))
+
+    def _render(self) -> np.ndarray | None:
+        if self.render_mode != "human":
+            return self._frame(0) if self.render_mode else None
+        if self._window is None:
+            from uav_marl.envs.window import Window  # Matplotlib takes a while to load
+
+            self._window = Window(self.simulator.name, RENDER_FPS)
+        self._window.show(self._frame(0))
+        return None
+
+    def _close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None

@@ -1,0 +1,1 @@
+"""The equations, as pure functions of arrays with any leading axes."""

@@ -1,0 +1,25 @@
+"""The scenarios, a folder each. A new one needs a line in `SCENARIOS`."""
+
+from typing import TYPE_CHECKING, Any
+
+from uav_marl.errors import InputError
+from uav_marl.names import import_class, is_class_path, suggest
+
+if TYPE_CHECKING:
+    from uav_marl.world.simulator import Simulator
+
+SCENARIOS = {
+    "coverage_v0": "uav_marl.scenarios.coverage:CoverageSimulator",
+    "offloading_v0": "uav_marl.scenarios.offloading:OffloadingSimulator",
+}
+
+
+def simulator_class(scenario: str | type) -> "type[Simulator[Any]]":
+    """The simulator for a scenario's name, a variant's ``"package.module:Class"``, or that class itself."""
+    from uav_marl.world.simulator import Simulator  # registering the names alone should not load the settings
+
+    if isinstance(scenario, type) and issubclass(scenario, Simulator):
+        return scenario
+    if isinstance(scenario, str) and (scenario in SCENARIOS or is_class_path(scenario)):
+        return import_class(SCENARIOS.get(scenario, scenario), Simulator)
+    raise InputError(f"unknown scenario {scenario!r}. {suggest(scenario, [*SCENARIOS, 'package.module:Class'])}")

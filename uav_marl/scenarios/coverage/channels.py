@@ -1,0 +1,81 @@
+"""Path loss between UAVs and the ground."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+import pydantic
+from pydantic import Field, SerializeAsAny
+
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.channel import elevation_deg, free_space_loss_1m_db, los_probability, mean_path_loss_db
+from uav_marl.physics.units import GIGA
+from uav_marl.world.sections import NUMBER, Decibels, Model, Positive, SettingError, by_kind
+
+Slope = Annotated[float, Field(gt=0, le=100), NUMBER]
+
+
+class Channel(Model):
+    """The mean loss of a link. The simulator adds Gaussian shadowing to it."""
+
+    shadowing_db: Annotated[float, Field(ge=0, le=30), NUMBER] = 1
+
+    @abstractmethod
+    def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        """For arrays that broadcast against each other. It should grow with the horizontal distance."""
+
+
+class Constants(NamedTuple):
+    los_a: float
+    los_b: float
+    alpha_db: tuple[float, float]
+    beta_db: tuple[float, float]
+
+    def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        los = los_probability(elevation_deg(horizontal_m, height_m), self.los_a, self.los_b)
+        distance_m = np.sqrt(horizontal_m * horizontal_m + height_m * height_m)
+        return mean_path_loss_db(distance_m, los, self.alpha_db, self.beta_db)
+
+
+# a, b, and the loss beyond free space of a clear and a blocked path in dB (Al-Hourani, Kandeepan and Lardner, 2014).
+ENVIRONMENTS = {
+    "suburban": (4.88, 0.43, 0.1, 21),
+    "urban": (9.61, 0.16, 1, 20),
+    "dense_urban": (12.08, 0.11, 1.6, 23),
+    "high_rise": (27.23, 0.08, 2.3, 34),
+}
+
+
+class AirToGround(Channel):
+    """Free-space loss, plus an excess that depends on the kind of place."""
+
+    kind: str = "air_to_ground"
+    environment: Literal["suburban", "urban", "dense_urban", "high_rise"] = "urban"
+    carrier_ghz: Annotated[float, Field(ge=1e-3, le=1e3), NUMBER] = 2
+
+    def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        a, b, clear_db, blocked_db = ENVIRONMENTS[self.environment]
+        free_db = free_space_loss_1m_db(self.carrier_ghz * GIGA)
+        return Constants(a, b, (free_db + clear_db, free_db + blocked_db), (20, 20)).loss_db(horizontal_m, height_m)
+
+
+class LogDistance(Channel):
+    """The same formula, with its constants given. Pairs are [clear, blocked]."""
+
+    kind: str = "log_distance"
+    los_a: Positive
+    los_b: Positive
+    alpha_db: tuple[Decibels, Decibels]
+    beta_db: tuple[Slope, Slope]
+
+    @pydantic.model_validator(mode="after")
+    def _stays_finite(self) -> Self:
+        if self.los_a * self.los_b > 70:
+            raise SettingError("los_b", f"los_a × los_b must be at most 70, not {self.los_a * self.los_b:g}")
+        return self
+
+    def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        return Constants(self.los_a, self.los_b, self.alpha_db, self.beta_db).loss_db(horizontal_m, height_m)
+
+
+AnyChannel = Annotated[SerializeAsAny[Channel], by_kind(Channel, AirToGround, LogDistance)]

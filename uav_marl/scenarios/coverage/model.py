@@ -1,0 +1,82 @@
+"""Links, service and reward in one slot, with no state. The simulator, the planners and the set network share it."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_marl.physics.arrays import BoolArray, FloatArray, only_least, ratio, total
+from uav_marl.physics.channel import spectral_efficiency, with_interference
+from uav_marl.physics.units import from_db, to_db, watts
+from uav_marl.scenarios.coverage.settings import CoverageSettings
+
+
+class Service(NamedTuple):
+    """All on ``[..., uav, user]``."""
+
+    snr: FloatArray
+    serving: BoolArray
+    rate_mbps: FloatArray
+
+
+class CoverageModel:
+    def __init__(self, config: CoverageSettings) -> None:
+        self.config = config
+        self.budget_db = to_db(config.radio.tx_power_w / watts(config.radio.noise_dbm))
+        self.threshold = from_db(config.radio.snr_threshold_db)
+        self.diagonal_m = math.hypot(*config.area_m)
+        self.lowest_m = np.array([config.uavs.altitude_m[0]], np.float32)
+        self.best_snr_db = float(self.mean_snr_db(np.zeros(1, np.float32), self.lowest_m)[0])
+        self.best_rate_mbps = config.radio.bandwidth_mhz * math.log1p(from_db(self.best_snr_db)) / math.log(2)
+
+    def mean_snr_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        """With no shadowing or interference."""
+        return self.budget_db - self.config.channel.loss_db(horizontal_m, height_m)
+
+    def reach_m(self, height_m: FloatArray, margin_db: float = 0) -> FloatArray:
+        """How far along the ground the mean SNR stays ``margin_db`` above the threshold, by bisection."""
+        near_m, step_m = np.zeros_like(height_m, np.float32), np.float32(2**22)
+        while step_m > 0.005:
+            holds = self.mean_snr_db(near_m + step_m, height_m) >= self.config.radio.snr_threshold_db + margin_db
+            near_m, step_m = near_m + step_m * holds, step_m / 2
+        return near_m
+
+    @functools.cached_property
+    def lowest_reach_m(self) -> float:
+        """The reach from the lowest altitude. It serves as a scale, so it is kept between 1 m and the diagonal."""
+        return float(self.reach_m(self.lowest_m)[0].clip(1, self.diagonal_m))
+
+    def snr(self, horizontal_m: FloatArray, height_m: FloatArray, shadowing_db: FloatArray | float) -> FloatArray:
+        """As a power ratio on ``[..., uav, user]``, with the other UAVs' interference if they share a band."""
+        snr = from_db(self.mean_snr_db(horizontal_m, height_m) - shadowing_db)
+        return with_interference(snr) if self.config.radio.spectrum == "shared" else snr
+
+    def serve(self, snr: FloatArray, demand: BoolArray, association: FloatArray, bandwidth: FloatArray) -> Service:
+        """Each user with demand goes to the best UAV that reaches and accepts it."""
+        serving = (snr >= self.threshold) & (association >= 0) & demand[..., None, :]
+        if snr.shape[-2] > 1:
+            serving &= only_least(-snr * serving)
+        return Service(snr, serving, self.rates_mbps(snr, serving.astype(np.float32), bandwidth))
+
+    def rates_mbps(self, snr: FloatArray, served: FloatArray, bandwidth: FloatArray) -> FloatArray:
+        """A reserved part of the band in equal shares, and the rest by a softmax of the ``bandwidth`` entries.
+
+        ``served`` is 0 or 1, or a chance in a prediction.
+        """
+        radio = self.config.radio
+        weights = np.exp(radio.sharpness * bandwidth) * served
+        reserved_mhz = radio.reserved_share * radio.bandwidth_mhz
+        share_mhz = served * ratio(reserved_mhz, total(served))[..., None]
+        share_mhz += weights * ratio(radio.bandwidth_mhz - reserved_mhz, total(weights))[..., None]
+        return share_mhz * spectral_efficiency(snr)
+
+    def rate(self, throughput_mbps: FloatArray) -> FloatArray:
+        """Throughput as a share of what all UAVs would carry straight above a user each."""
+        return np.minimum(ratio(throughput_mbps, self.config.uavs.count * self.best_rate_mbps), 1)
+
+    def weigh(self, rate: FloatArray | float, service_ratio: FloatArray, distance_m: FloatArray) -> FloatArray:
+        """The reward's three terms."""
+        weights = self.config.reward
+        nearness = weights.distance - (weights.distance / self.diagonal_m) * distance_m
+        return weights.rate * rate + weights.service * service_ratio + nearness

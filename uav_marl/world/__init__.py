@@ -1,0 +1,1 @@
+"""What all scenarios share: settings, random streams, users on the ground, the fleet, and the simulator's frame."""

@@ -1,0 +1,89 @@
+"""Where users start."""
+
+from abc import abstractmethod
+from typing import Annotated, Self
+
+import numpy as np
+import pydantic
+from pydantic import Field, SerializeAsAny
+
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.geometry import reflect
+from uav_marl.world.sections import NUMBER, Model, NonNegative, Number, SettingError, by_kind
+from uav_marl.world.streams import Stream
+
+MAX_USERS = 100_000
+
+UserCount = Annotated[int, Field(ge=1, le=MAX_USERS), NUMBER]
+PointList = Annotated[tuple[tuple[Number, Number], ...], Field(min_length=1, max_length=MAX_USERS)]
+
+
+class Layout(Model):
+    """Places the users at the start of each episode."""
+
+    @abstractmethod
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        """Positions ``[world, user, 2]`` inside the area."""
+
+    def user_count(self, wanted: int | None) -> int | None:
+        """How many users there are, given ``users.count`` or None. Raises `ValueError` if it cannot be that many."""
+        return wanted
+
+    def fixed_points_m(self) -> dict[str, PointList]:
+        """The settings that hold points which must lie inside the area, by key."""
+        return {}
+
+
+class Uniform(Layout):
+    kind: str = "uniform"
+
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        return random.uniform(users, 2) * area_m
+
+
+class Hotspots(Layout):
+    """User n is scattered round centre n mod K."""
+
+    kind: str = "hotspots"
+    centres_m: PointList | None = None
+    count: UserCount = 3
+    spread_m: NonNegative | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _count_centres(self) -> Self:
+        if self.centres_m is not None:
+            if "count" in self.model_fields_set and self.count != len(self.centres_m):
+                problem = f"is {self.count}, but centres_m has {len(self.centres_m)}; set centres_m to null to draw them"
+                raise SettingError("count", problem)
+            self._derive("count", len(self.centres_m))
+        return self
+
+    def fixed_points_m(self) -> dict[str, PointList]:
+        return {"centres_m": self.centres_m} if self.centres_m else {}
+
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        if self.centres_m is None:
+            centres_m = random.child("centres").uniform(min(self.count, users), 2) * area_m
+        else:
+            centres_m = np.array([self.centres_m], np.float32)
+        spread_m = area_m.min() / 10 if self.spread_m is None else self.spread_m
+        return reflect(centres_m[:, np.arange(users) % self.count] + spread_m * random.normal(users, 2), area_m)
+
+
+class Points(Layout):
+    kind: str = "points"
+    positions_m: PointList
+
+    def user_count(self, wanted: int | None) -> int:
+        if wanted not in (None, len(self.positions_m)):
+            raise ValueError(f"is {wanted}, but users.layout.positions_m has {len(self.positions_m)} points")
+        return len(self.positions_m)
+
+    def fixed_points_m(self) -> dict[str, PointList]:
+        return {"positions_m": self.positions_m}
+
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        return np.tile(np.array(self.positions_m, np.float32), (random.worlds, 1, 1))
+
+
+AnyLayout = Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points)]

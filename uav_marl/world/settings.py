@@ -1,0 +1,133 @@
+"""The settings that every scenario has."""
+
+import itertools
+import math
+from typing import Annotated, Any, Self
+
+import pydantic
+from pydantic import Field, PrivateAttr
+
+from uav_marl.physics.flight import Control
+from uav_marl.world.layouts import AnyLayout, UserCount
+from uav_marl.world.mobility import AnyMobility
+from uav_marl.world.sections import (
+    NUMBER,
+    Count,
+    Flag,
+    NonNegative,
+    Number,
+    Positive,
+    PositiveRange,
+    Section,
+    SettingError,
+)
+
+MAX_UAVS = 256
+MAX_LINKS = 50_000_000  # worlds × UAVs × (users + UAVs)
+
+Start = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
+
+
+class Users(Section):
+    count: UserCount = 30
+    layout: AnyLayout
+    mobility: AnyMobility
+
+    @pydantic.model_validator(mode="after")
+    def _count_users(self) -> Self:
+        try:
+            count = self.layout.user_count(self.count if "count" in self.model_fields_set else None)
+        except ValueError as error:
+            raise SettingError("count", str(error)) from error
+        self._derive("count", count or self.count)
+        return self
+
+
+class Uavs(Section):
+    count: Annotated[int, Field(ge=1, le=MAX_UAVS), NUMBER] = 1
+    altitude_m: PositiveRange
+    max_speed_mps: NonNegative
+    start_m: Annotated[tuple[Start, ...], Field(min_length=1, max_length=MAX_UAVS)] | None = None
+    min_separation_m: NonNegative = 5
+
+    @pydantic.model_validator(mode="after")
+    def _count_starts(self) -> Self:
+        if self.start_m is not None:
+            if "count" in self.model_fields_set and self.count != len(self.start_m):
+                raise SettingError("count", f"is {self.count}, but uavs.start_m has {len(self.start_m)} starts")
+            self._derive("count", len(self.start_m))
+        return self
+
+    @property
+    def motion_entries(self) -> int:
+        """Two at a fixed altitude, three in 3-D."""
+        return 2 if self.altitude_m[0] == self.altitude_m[1] else 3
+
+    def starts_3d_m(self) -> list[tuple[float, ...]]:
+        return [(*start, self.altitude_m[0])[:3] for start in self.start_m or ()]
+
+
+class Interface(Section):
+    normalize: Flag = True
+    teammates: Flag = True
+    control: Control = "velocity"
+
+
+class WorldSettings(Section):
+    area_m: tuple[Positive, Positive]
+    slots: Count
+    users: Users
+    uavs: Uavs
+    interface: Interface = Interface()
+
+    # The simulator class that these settings were made for. It lets a policy find a variant's fields from them alone.
+    _simulator: Any = PrivateAttr(None)
+
+    @property
+    def links(self) -> int:
+        """What one world counts towards `MAX_LINKS`."""
+        return self.uavs.count * (self.users.count + self.uavs.count)
+
+    @pydantic.model_validator(mode="after")
+    def _fits_the_area(self) -> Self:
+        for key, points_m in self.users.layout.fixed_points_m().items():
+            self._check_inside(f"users.layout.{key}", points_m)
+        if self.uavs.start_m is None:
+            self._check_room()
+        else:
+            self._check_inside("uavs.start_m", self.uavs.start_m)
+            self._check_starts()
+        return self
+
+    def _check_inside(self, key: str, points_m: tuple[tuple[float, ...], ...]) -> None:
+        width_m, depth_m = self.area_m
+        for index, point_m in enumerate(points_m):
+            if not (0 <= point_m[0] <= width_m and 0 <= point_m[1] <= depth_m):
+                problem = f"{list(point_m)} is outside area_m: x must be in [0, {width_m:g}] and y in [0, {depth_m:g}]"
+                raise SettingError(f"{key}[{index}]", problem)
+
+    def _check_starts(self) -> None:
+        low_m, high_m = self.uavs.altitude_m
+        starts_m = list(enumerate(self.uavs.starts_3d_m()))
+        for index, start_m in starts_m:
+            if not low_m <= start_m[2] <= high_m:
+                problem = f"its height {start_m[2]:g} is outside uavs.altitude_m, [{low_m:g}, {high_m:g}]"
+                raise SettingError(f"uavs.start_m[{index}]", problem)
+        for (first, first_m), (second, second_m) in itertools.combinations(starts_m, 2):
+            if (gap_m := math.dist(first_m, second_m)) < self.uavs.min_separation_m:
+                limit = f"uavs.min_separation_m is {self.uavs.min_separation_m:g}"
+                raise SettingError("uavs.start_m", f"starts {first} and {second} are {gap_m:g} m apart, but {limit}")
+
+    def _check_room(self) -> None:
+        """However the others stand, a tenth of the volume must be free for the last UAV, so that drawing ends."""
+        reach_m = self.uavs.min_separation_m
+        low_m, high_m = self.uavs.altitude_m
+        box = math.prod(min(1, 2 * reach_m / side_m) for side_m in self.area_m)
+        disc = math.pi * reach_m**2 / math.prod(self.area_m)
+        taken = min(box, disc) * (min(1, 2 * reach_m / (high_m - low_m)) if high_m > low_m else 1)
+        if (self.uavs.count - 1) * taken > 0.9:
+            problem = (
+                f"random starts can keep at most {1 + int(0.9 / taken)} UAVs {reach_m:g} m apart here, not "
+                f"{self.uavs.count}; give uavs.start_m, a larger area_m or a smaller uavs.min_separation_m"
+            )
+            raise SettingError("uavs.count", problem)
