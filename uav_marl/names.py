@@ -38,3 +38,10 @@ def import_class(path: str, base: type = object) -> type[Any]:
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{path!r} is not a subclass of {base.__module__}.{base.__qualname__}")
     return found
+
+
+def class_paths(settings: Any) -> list[str]:
+    """Every ``"package.module:Class"`` among nested settings."""
+    if isinstance(settings, dict):
+        return [path for value in settings.values() for path in class_paths(value)]
+    return [settings] if is_class_path(settings) else []

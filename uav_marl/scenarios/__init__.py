@@ -23,3 +23,12 @@ def simulator_class(scenario: str | type) -> "type[Simulator[Any]]":
     if isinstance(scenario, str) and (scenario in SCENARIOS or is_class_path(scenario)):
         return import_class(SCENARIOS.get(scenario, scenario), Simulator)
     raise InputError(f"unknown scenario {scenario!r}. {suggest(scenario, [*SCENARIOS, 'package.module:Class'])}")
+
+
+def is_scenario(env: object) -> bool:
+    """Whether `simulator_class` takes ``env``, as against some other environment's name or class."""
+    from uav_marl.world.simulator import Simulator
+
+    if isinstance(env, str):
+        return env in SCENARIOS or (is_class_path(env) and is_scenario(import_class(env)))
+    return isinstance(env, type) and issubclass(env, Simulator)

@@ -25,6 +25,7 @@ class Slices(Mapping[str, slice]):
     """Where each named part lies in a flat vector."""
 
     def __init__(self, sizes: Mapping[str, int]) -> None:
+        self.sizes = dict(sizes)
         self._slices = {}
         self.size = 0
         for name, size in sizes.items():

@@ -95,6 +95,10 @@ class Section(BaseModel):
                 raise SettingError(str(key), f"unknown key. {suggest(key, cls.model_fields)}")
         return merged(cls.defaults, given)
 
+    def given(self) -> dict[str, Any]:
+        """Plain data that gives these settings again, without the values that follow from others."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
     def _derive(self, key: str, value: Any) -> None:
         """Fills in a value that follows from others. It does not count as given, so it follows them when they change."""
         object.__setattr__(self, key, value)
@@ -126,6 +130,7 @@ class Model(Section):
     def _name_own_kind(self) -> Self:
         if not self.kind:
             self._derive("kind", class_path(type(self)))
+        self.model_fields_set.add("kind")  # or `given` would lose it
         return self
 
 

@@ -34,7 +34,7 @@ def _mix(words: IntArray) -> IntArray:
     return words
 
 
-def _checked(seed: object) -> int:
+def checked_seed(seed: object) -> int:
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= int(seed) < 2**64:
         raise InputError(f"a seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
     return operator.index(seed)
@@ -62,8 +62,8 @@ class Stream:
         if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
             if len(seed) != worlds:
                 raise InputError(f"{len(seed)} seeds were given for {worlds} worlds")
-            return cls(_mix(_mix(np.array([_checked(one) for one in seed], np.uint64) + _STEP)), slots)
-        root = _mix(np.array([_checked(seed)], np.uint64) + _STEP)
+            return cls(_mix(_mix(np.array([checked_seed(one) for one in seed], np.uint64) + _STEP)), slots)
+        root = _mix(np.array([checked_seed(seed)], np.uint64) + _STEP)
         return cls(_mix(root + _STEP * np.arange(worlds, dtype=np.uint64)), slots)
 
     def child(self, name: str | int) -> "Stream":

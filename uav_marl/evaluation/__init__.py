@@ -1,0 +1,1 @@
+"""Paired episodes, and what is made of them: statistics, figures and reports."""

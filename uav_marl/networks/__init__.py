@@ -1,0 +1,1 @@
+"""Torch building blocks. Nothing here imports Ray or a scenario."""

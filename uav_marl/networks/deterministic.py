@@ -1,0 +1,73 @@
+"""The actors and critics of the DDPG rule. All agents' networks run as one stack."""
+
+import torch
+from torch import Tensor, nn
+
+from uav_marl.networks.base import Network
+from uav_marl.networks.layers import StackedMLP, Widths, stacked_weight
+from uav_marl.world.sections import Flag, Section
+from uav_marl.world.task import Task
+
+
+class ActorSettings(Section):
+    fcnet_hiddens: Widths = (128, 128)
+    single_controller: Flag = False
+
+
+class Actors(Network):
+    """An actor for each agent, on its own observation; or a single controller, which sees and moves them all."""
+
+    Settings = ActorSettings
+
+    def __init__(self, task: Task, settings: ActorSettings) -> None:
+        super().__init__(task, settings)
+        self.count = 1 if settings.single_controller else task.agents
+        share = task.agents // self.count
+        self.layers = StackedMLP(
+            self.count, [share * task.observation_size, *settings.fcnet_hiddens, share * task.action_size]
+        )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The outputs before tanh, on ``[actor, batch, entry]``."""
+        return self.layers(inputs.reshape(len(inputs), self.count, -1).transpose(0, 1))
+
+    def best(self, inputs: Tensor) -> Tensor:
+        return self(inputs).tanh().transpose(0, 1).reshape(*inputs.shape[:2], -1)
+
+
+class Critics(nn.Module):
+    """For each actor, ``copies`` critics of the state and all actions. Values are ``[copy, actor, batch]``."""
+
+    def __init__(self, actors: Actors, copies: int) -> None:
+        super().__init__()
+        task, hiddens = actors.task, actors.settings.fcnet_hiddens
+        self.actors, self.copies = actors.count, copies
+        count = copies * actors.count
+        states, actions = task.agents * task.observation_size, task.agents * task.action_size
+        bound = (states + actions) ** -0.5
+        self.of_state = stacked_weight(count, states, hiddens[0], bound)
+        self.of_actions = stacked_weight(count, actions, hiddens[0], bound)
+        self.bias = stacked_weight(count, 1, hiddens[0], bound)
+        self.layers = StackedMLP(count, [*hiddens, 1])
+
+    def first_layer(self, inputs: Tensor, actions: Tensor) -> Tensor:
+        count = len(self.bias)
+        hidden = torch.baddbmm(self.bias, inputs.flatten(1).expand(count, -1, -1), self.of_state)
+        return hidden.baddbmm_(actions.flatten(1).expand(count, -1, -1), self.of_actions)
+
+    def values(self, first_layer: Tensor, frozen: bool = False) -> Tensor:
+        return self.layers(first_layer.relu(), frozen).view(self.copies, self.actors, -1)
+
+    def forward(self, inputs: Tensor, actions: Tensor) -> Tensor:
+        return self.values(self.first_layer(inputs, actions))
+
+    def with_own_actions(self, first_layer: Tensor, actions: Tensor, own: Tensor) -> Tensor:
+        """Each critic's value had its actor alone played ``own`` ``[actor, batch, entry]`` in place of ``actions``.
+
+        The first layer is linear, so it is mended rather than run again. Gradients reach ``own`` and nothing else.
+        """
+        change = own - actions.reshape(len(actions), self.actors, -1).transpose(0, 1)
+        by_actor = self.of_actions.detach().view(self.copies, self.actors, self.actors, own.shape[-1], -1)
+        own_weights = by_actor.diagonal(dim1=1, dim2=2).permute(0, 3, 1, 2).flatten(0, 1)
+        mended = torch.baddbmm(first_layer.detach(), change.repeat(self.copies, 1, 1), own_weights)
+        return self.values(mended, frozen=True)

@@ -1,0 +1,95 @@
+"""Distributions over an agent's choice.
+
+Unlike torch's own, they draw from a given generator, and keep apart the log-probabilities of a choice's parts.
+"""
+
+import math
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+_LOG_ROOT_TAU = 0.5 * math.log(2 * math.pi)
+
+
+class Distribution(Protocol):
+    size: int  # entries in a choice
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        """``[batch, agent, entry]``."""
+
+    def mode(self) -> Tensor:
+        """``[batch, agent, entry]``."""
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        """``[batch, agent, part]``."""
+
+    def entropy(self) -> Tensor:
+        """One number: the mean over batch and agents."""
+
+
+class Gaussian:
+    """Independent entries, with one part. Entries where ``matters`` is 0 are left out of the log-probability."""
+
+    def __init__(self, mean: Tensor, log_std: Tensor, matters: Tensor | None = None) -> None:
+        self.mean, self.log_std, self.matters = mean, log_std, matters
+        self.size = mean.shape[-1]
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        return torch.addcmul(self.mean, self.log_std.exp(), torch.randn(self.mean.shape, generator=generator))
+
+    def mode(self) -> Tensor:
+        return self.mean
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        z = (choice - self.mean) * (-self.log_std).exp()
+        surprise = torch.addcmul(self.log_std + _LOG_ROOT_TAU, z, z, value=0.5)
+        return -(surprise if self.matters is None else surprise * self.matters).sum(-1, keepdim=True)
+
+    def entropy(self) -> Tensor:
+        return (self.log_std + (0.5 + _LOG_ROOT_TAU)).expand(self.size).sum()
+
+
+class OneOf:
+    """A choice of one option, as a one-hot vector."""
+
+    def __init__(self, logits: Tensor) -> None:
+        self.log_probs = logits.log_softmax(-1)
+        self.size = logits.shape[-1]
+
+    def _one_hot(self, scores: Tensor) -> Tensor:
+        return torch.zeros_like(scores).scatter_(-1, scores.argmax(-1, keepdim=True), 1)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        gumbel = -(-torch.rand(self.log_probs.shape, generator=generator).log()).log()
+        return self._one_hot(self.log_probs + gumbel)
+
+    def mode(self) -> Tensor:
+        return self._one_hot(self.log_probs)
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        return (choice * self.log_probs).sum(-1, keepdim=True)
+
+    def entropy(self) -> Tensor:
+        return -(self.log_probs.exp() * self.log_probs).sum(-1).mean()
+
+
+class Parts:
+    """Independent distributions side by side. Each is a part, which PPO clips and judges by itself."""
+
+    def __init__(self, *parts: Distribution) -> None:
+        self.parts = parts
+        self.size = sum(part.size for part in parts)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        return torch.cat([part.sample(generator) for part in self.parts], -1)
+
+    def mode(self) -> Tensor:
+        return torch.cat([part.mode() for part in self.parts], -1)
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        pieces = choice.split([part.size for part in self.parts], -1)
+        return torch.cat([part.log_prob(piece) for part, piece in zip(self.parts, pieces, strict=True)], -1)
+
+    def entropy(self) -> Tensor:
+        return torch.stack([part.entropy() for part in self.parts]).sum()

@@ -1,0 +1,61 @@
+"""The core of the set networks: one small network for every user, and pooling that ignores their order and number."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uav_marl.errors import InputError
+from uav_marl.networks.base import ActorCritic
+from uav_marl.networks.layers import Width, hidden_layers, linear, mlp
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.world.sections import Section
+from uav_marl.world.simulator import simulator_for
+from uav_marl.world.task import Task
+
+
+class SetSettings(Section):
+    width: Width = 32
+
+
+class Encoded(NamedTuple):
+    per_user: Tensor  # [batch, uav, output, user]
+    per_uav: Tensor  # [batch, uav, output]
+    value: Tensor  # [batch, part]
+
+
+def feature_array(features: list[FloatArray]) -> FloatArray:
+    """``[world, uav, user, feature]`` from arrays that broadcast to ``[world, uav, user]``."""
+    stack = np.empty((*np.broadcast_shapes(*(feature.shape for feature in features)), len(features)), np.float32)
+    for index, feature in enumerate(features):
+        stack[..., index] = feature
+    return stack
+
+
+class SetNetwork(ActorCritic):
+    """A scenario's subclass gives each user's features, and says what the outputs mean."""
+
+    Settings = SetSettings
+    any_size = True
+
+    def __init__(self, task: Task, settings: SetSettings, features: int, per_user: int, per_uav: int) -> None:
+        super().__init__(task, settings)
+        if task.config is None:
+            raise InputError("network: set needs one of this package's scenarios, with its spaces unchanged")
+        self.simulator: Any = simulator_for(task.config)
+        width = settings.width
+        self.each_user = hidden_layers([features, width, width])
+        self.user_head = linear(width, 1 + per_user, gain=0.01)  # the first output is the attention
+        self.direct = nn.Parameter(torch.zeros(per_user, features))  # lets an output follow a feature from the start
+        self.uav_head = mlp([width, width, per_uav], gain=0.01)
+        self.critic = mlp([width, 2 * width, len(self.immediate)], gain=0.1)
+
+    def run(self, inputs: Tensor) -> Encoded:
+        users = inputs.shape[:3]
+        rows = inputs.flatten(0, 2)
+        embedded = self.each_user(rows)
+        outputs = self.user_head(embedded).unflatten(0, users).transpose(2, 3)
+        pooled = (outputs[:, :, :1].softmax(-1) @ embedded.unflatten(0, users)).squeeze(2)
+        per_user = outputs[:, :, 1:] + (rows @ self.direct.T).unflatten(0, users).transpose(2, 3)
+        return Encoded(per_user, self.uav_head(pooled), self.critic(pooled.mean(1)))

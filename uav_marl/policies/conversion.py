@@ -1,0 +1,46 @@
+"""Between the form that a flat network was trained in and the form of the settings that it is used with."""
+
+from typing import Any
+
+import numpy as np
+
+from uav_marl.errors import InputError
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.flight import commanded_velocity_mps
+from uav_marl.policies.manifest import Form
+from uav_marl.world.fields import Slices
+from uav_marl.world.simulator import Simulator
+
+
+class Conversion:
+    """Keeps what things mean: a task's size in cycles, a position in metres, a velocity in m/s."""
+
+    def __init__(self, trained: Form, simulator: Simulator[Any]) -> None:
+        self._trained, self._simulator = trained, simulator
+        fields = simulator.observation_fields
+        needed = {name: size for name, size in trained.observation_fields.items() if size}
+        _check_sizes("observation", needed, fields.sizes)
+        self._index = np.concatenate([np.arange(fields.size)[fields[name]] for name in needed])
+        self._factor = fields.divisor[self._index] / np.array(trained.divisors, np.float32)
+        given = {name: size for name, size in simulator.action_fields.sizes.items() if name != "motion"}
+        _check_sizes("action", {name: trained.action_fields.get(name, 0) for name in given}, given)
+        self._action_fields = Slices(trained.action_fields)
+        uavs = simulator.config.uavs
+        steering = simulator.config.interface.control, uavs.max_speed_mps, uavs.motion_entries
+        self._steers_alike = steering == (trained.control, trained.max_speed_mps, trained.action_fields["motion"])
+
+    def observations(self, observations: FloatArray) -> FloatArray:
+        return observations.take(self._index, -1) * self._factor
+
+    def actions(self, actions: FloatArray) -> FloatArray:
+        parts = self._action_fields.split(actions)
+        if not self._steers_alike:
+            velocity_mps = commanded_velocity_mps(parts["motion"], self._trained.control, self._trained.max_speed_mps)
+            parts["motion"] = self._simulator.fleet.motion_for(velocity_mps)
+        return self._simulator.action_fields.join(actions.shape[:2], parts)
+
+
+def _check_sizes(what: str, trained: dict[str, int], here: dict[str, int]) -> None:
+    for name, size in trained.items():
+        if here.get(name, 0) != size:
+            raise InputError(f"it was trained with {size} entries in the {what} field {name!r}, not {here.get(name, 0)}")

@@ -1,0 +1,128 @@
+"""Saving a trained network as safetensors and JSON, and using one as a policy."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from uav_marl.errors import InputError
+from uav_marl.names import class_path, import_class, is_class_path, suggest
+from uav_marl.networks.base import Network
+from uav_marl.networks.deterministic import Actors
+from uav_marl.networks.flat import FlatNetwork
+from uav_marl.networks.plain import PlainActor
+from uav_marl.networks.sets import SetNetwork
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.policies.conversion import Conversion
+from uav_marl.policies.folders import POLICY_FILE, WEIGHTS_FILE
+from uav_marl.policies.manifest import Form, Manifest
+from uav_marl.world.simulator import Simulator, simulator_for
+from uav_marl.world.task import Task
+from uav_marl.world.yaml_files import read_bytes
+
+# Files hold these names and not class paths, so the classes are free to move.
+_FIXED_SIZE: dict[str, type[Network]] = {"flat": FlatNetwork, "actors": Actors, "plain": PlainActor}
+
+
+def network_class(network: str | type, task: Task) -> type[Network]:
+    """The class for a built-in name or ``"package.module:Class"``."""
+    if isinstance(network, type):
+        return network
+    if network == "set":
+        return import_class(simulator_for(task.config).set_network) if task.config else SetNetwork
+    if is_class_path(network):
+        return import_class(network, Network)
+    if network not in _FIXED_SIZE:
+        raise InputError(f"network: unknown name {network!r}. {suggest(network, ['flat', 'set', 'package.module:Class'])}")
+    return _FIXED_SIZE[network]
+
+
+def network_name(network: Network) -> str:
+    built_in = (name for name in [*_FIXED_SIZE, "set"] if network_class(name, network.task) is type(network))
+    return next(built_in, class_path(type(network)))
+
+
+def save_policy(network: Network, folder: Path, training: dict[str, Any]) -> None:
+    task = network.task
+    weights = safetensors.torch.save({name: values.cpu().contiguous() for name, values in network.state_dict().items()})
+    manifest = Manifest(
+        network=network_name(network),
+        network_settings=network.settings.model_dump(mode="json"),
+        agents=task.agents,
+        observation_size=task.observation_size,
+        action_size=task.action_size,
+        weights_sha256=hashlib.sha256(weights).hexdigest(),
+        training=training,
+        form=Form.of(simulator_for(task.config)) if task.config else None,
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / WEIGHTS_FILE).write_bytes(weights)
+    (folder / POLICY_FILE).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
+    content = read_bytes(folder / WEIGHTS_FILE, limit_mb=100_000)
+    if hashlib.sha256(content).hexdigest() != manifest.weights_sha256:
+        raise InputError(f"{folder / WEIGHTS_FILE} is damaged: its checksum is not the one in {POLICY_FILE}")
+    return safetensors.torch.load(content)
+
+
+class TrainedPolicy:
+    """Takes its network's most likely action."""
+
+    def __init__(self, folder: Path, simulator: Simulator[Any], network: str | type | None = None) -> None:
+        self.manifest = manifest = Manifest.read(folder)
+        weights = read_weights(folder, manifest)
+        self._fields = simulator.observation_fields
+        try:
+            self.network, self._conversion = self._fit(simulator, network)
+        except InputError as error:
+            raise InputError(f"cannot use the policy in {folder}: {error}") from None
+        try:
+            self.network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise InputError(f"the weights in {folder} do not fit the network that {POLICY_FILE} describes") from error
+        self.network.eval()
+
+    def _fit(self, simulator: Simulator[Any], own_network: str | type | None) -> tuple[Network, Conversion | None]:
+        manifest, form, here = self.manifest, self.manifest.form, Task.of(simulator)
+        if form and form.scenario != simulator.name:
+            raise InputError(f"it was trained on {form.scenario}, not {simulator.name}")
+        if form and form.observation_fields.get("teammates") and here.agents > 1 and not self._fields.sizes["teammates"]:
+            raise InputError("it was trained to see its teammates, and interface.teammates is false")
+        if manifest.network in (*_FIXED_SIZE, "set"):
+            own_network = manifest.network
+        elif own_network is None:
+            how = "name its class (network=… or --network) if you trust it"
+            raise InputError(f"it has a network of its own, {manifest.network!r}; {how}")
+        cls = network_class(own_network, here)
+        settings = cls.Settings.parse(manifest.network_settings, "network_settings")
+        task = Task(manifest.agents, manifest.observation_size, manifest.action_size, here.config)
+        if not cls.any_size:
+            self._check_size(task, here)
+        with torch.random.fork_rng(devices=[]):  # building draws initial weights; the caller's generator stays as it was
+            built = cls(here if cls.any_size else task, settings)
+        return built, Conversion(form, simulator) if form and not cls.any_size else None
+
+    def _check_size(self, trained: Task, here: Task) -> None:
+        form = self.manifest.form
+        if form is None:
+            if trained != here:
+                sizes = [(task.agents, task.observation_size, task.action_size) for task in (trained, here)]
+                raise InputError("it was trained with (agents, features, action entries) {}, not {}".format(*sizes))
+            return
+        counts = {
+            "uavs.count": (trained.agents, here.agents),
+            "users.count": (form.observation_fields["user_xy"] // 2, self._fields.sizes["user_xy"] // 2),
+        }
+        for key, (then, now) in counts.items():
+            if then != now:
+                raise InputError(f"its flat network was trained with {key} {then}, not {now}; a set network fits any")
+
+    def act(self, observations: FloatArray) -> FloatArray:
+        observations = self._fields.checked(observations)
+        if self._conversion is None:
+            return self.network.act(observations)
+        return self._conversion.actions(self.network.act(self._conversion.observations(observations)))

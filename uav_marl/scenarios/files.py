@@ -1,0 +1,45 @@
+"""Scenario files: YAML with ``env`` and ``env_config``."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uav_marl.errors import InputError
+from uav_marl.scenarios import simulator_class
+from uav_marl.world.sections import Section, merged
+from uav_marl.world.simulator import Simulator
+from uav_marl.world.yaml_files import read_yaml
+
+Scenario = str | os.PathLike[str] | type
+
+
+class _ScenarioFile(Section):
+    env: str
+    env_config: dict[str, Any] | None = None
+
+
+def is_scenario_file(scenario: Scenario) -> bool:
+    return isinstance(scenario, os.PathLike) or str(scenario).lower().endswith((".yaml", ".yml"))
+
+
+def read_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) -> tuple[str | type, dict[str, Any]]:
+    """The scenario that a name or a file stands for, and its settings with ``changes`` laid over them."""
+    if not isinstance(changes, Mapping | None):
+        raise InputError(f"env_config: must be a mapping, not {changes!r}")
+    if isinstance(scenario, type) or not is_scenario_file(scenario):
+        return scenario if isinstance(scenario, type) else str(scenario), dict(changes or {})
+    content = read_yaml(Path(scenario))
+    try:
+        file = _ScenarioFile.parse(content)
+    except InputError as error:
+        raise InputError(f"{scenario}: {error}") from None
+    return file.env, merged(file.env_config or {}, changes or {})
+
+
+def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) -> Simulator[Any]:
+    """A simulator of one world, from a name, a variant's class or ``"package.module:Class"``, or a scenario file."""
+    name, settings = read_scenario(scenario, changes)
+    cls = simulator_class(name)
+    cls.Settings.parse(settings)  # as keywords, a key such as `worlds` or 1 would raise a TypeError
+    return cls(1, **settings)

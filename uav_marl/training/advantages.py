@@ -1,0 +1,31 @@
+"""Generalized advantage estimation."""
+
+import numpy as np
+
+from uav_marl.physics.arrays import BoolArray, FloatArray
+
+
+def gae(
+    rewards: FloatArray,
+    values: FloatArray,
+    live: BoolArray,
+    terminated: BoolArray,
+    gamma: FloatArray | float,
+    lambda_: float,
+) -> FloatArray:
+    """``A_t = δ_t + γλ·A_{t+1}`` with ``δ_t = r_t + γ·V_{t+1} − V_t``, along the first axis.
+
+    ``values`` has one more slot than the rest. It stands in for the future where an episode is cut short, but not
+    where it is ``terminated``. Steps that are not ``live`` come after an episode's end, and count for nothing.
+    """
+    advantages = ((rewards + gamma * values[1:] * ~terminated - values[:-1]) * live).astype(np.float32)
+    for slot in range(len(advantages) - 2, -1, -1):
+        advantages[slot] += gamma * lambda_ * advantages[slot + 1]
+    return advantages
+
+
+def against_siblings(advantages: FloatArray, live: BoolArray, worlds_per_seed: int) -> FloatArray:
+    """Takes from ``[slot, world, part]`` the mean over the worlds that share a seed, and so the luck that they share."""
+    grouped = advantages.reshape(len(advantages), -1, worlds_per_seed, advantages.shape[-1])
+    siblings = live.reshape(*grouped.shape[:3], 1).sum(2, np.float32, keepdims=True)
+    return (grouped - grouped.sum(2, keepdims=True) / np.maximum(siblings, 1)).reshape(advantages.shape)

@@ -1,0 +1,65 @@
+"""A checkpoint's files: ``training.json``, a ``learner_N.safetensors`` for each learner, and ``policy/``."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+import torch
+
+from uav_marl.errors import InputError
+from uav_marl.names import class_paths
+from uav_marl.policies.folders import PROGRESS_FILE, find_checkpoint, find_policy
+from uav_marl.policies.loading import shipped_policies
+from uav_marl.policies.manifest import Manifest, read_versioned
+from uav_marl.policies.trained import read_weights
+from uav_marl.training.progress import FORMAT, plain, write_progress
+from uav_marl.world.simulator import simulator_for
+from uav_marl.world.task import Task
+
+
+def write(folder: Path, state: dict[str, Any], config: Any, result: dict[str, Any] | None) -> None:
+    shards = state["learners"]
+    for index, arrays in enumerate(shards):
+        (folder / f"learner_{index}.safetensors").write_bytes(safetensors.numpy.save(arrays))
+    settings = {**dict(config.rule()), "model_config": config.model_config}
+    settings |= {"env": config.env, "env_config": config.env_config, "initial_policy": None}
+    write_progress(folder, result, {**state, "learners": len(shards), "config": plain(settings)})
+
+
+def read(path: Path) -> dict[str, Any]:
+    folder = find_checkpoint(path)
+    state = read_versioned(folder / PROGRESS_FILE, FORMAT)
+    if "learners" not in state:
+        raise InputError(f"{folder}: this checkpoint was made by one of RLlib's own algorithms")
+    try:
+        files = [folder / f"learner_{index}.safetensors" for index in range(state["learners"])]
+        return {**state, "learners": [safetensors.numpy.load_file(file) for file in files]}
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder} is damaged: {error}") from None
+
+
+def saved_config(folder: Path) -> dict[str, Any]:
+    config = read_versioned(folder / PROGRESS_FILE, FORMAT)["config"]
+    if named := class_paths(config):
+        raise InputError(f"{folder}: its settings name {named[0]!r}, which is not imported on a file's word; give config=")
+    return config
+
+
+def initial_weights(config: Any, task: Task) -> dict[str, torch.Tensor] | None:
+    """The weights of ``initial_policy``, once they are known to fit this run's network."""
+    network = config.module_spec(task, inference_only=True).build().network
+    if config.initial_policy is None:
+        return None
+    shipped = shipped_policies(simulator_for(task.config).name) if task.config else {}
+    folder = shipped.get(config.initial_policy) or find_policy(Path(config.initial_policy))
+    weights = read_weights(folder, Manifest.read(folder))
+    check_shapes(weights, network.state_dict(), f"config.initial_policy: the policy in {folder}")
+    return weights
+
+
+def check_shapes(saved: dict[str, Any], needed: dict[str, Any], what: str) -> None:
+    for name in [*needed, *saved]:
+        shapes = [list(one[name].shape) if name in one else "missing" for one in (saved, needed)]
+        if shapes[0] != shapes[1]:
+            raise InputError(f"{what} does not fit this run's network: {name} is {shapes[0]} there and {shapes[1]} here")

@@ -1,0 +1,189 @@
+"""The DDPG rule: MADDPG, and as settings of it MADRL-ZX, DDPG and TD3."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
+from torch import Tensor
+
+from uav_marl.networks.deterministic import Actors, Critics
+from uav_marl.training.algorithm import ColumnarAlgorithm
+from uav_marl.training.config import ColumnarConfig
+from uav_marl.training.learner import ColumnarLearner, under
+from uav_marl.training.module import TeamModule
+from uav_marl.training.replay import Replay
+from uav_marl.training.rollout import Rollout, Rows, joined
+from uav_marl.training.settings import DDPGSettings, MADDPGSettings, MADRLZXSettings
+
+TARGET_NOISE_CLIP = 0.5  # TD3's
+
+
+class DDPGModule(TeamModule):
+    def setup(self) -> None:
+        super().setup()
+        if not self.inference_only:
+            self.critics = Critics(self.network, copies=2 if self.rule.twin_q else 1)
+            self.target_network = copy.deepcopy(self.network).requires_grad_(False)
+            self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
+
+    def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
+        best = self.network.best(inputs)
+        return {"choice": (best + self.rule.exploration_std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)}
+
+    def forward(self, batch: dict[str, Tensor], with_actors: bool = True, **kwargs: Any) -> dict[str, Tensor]:
+        """The critics' values of what was played, and of what each actor would play now."""
+        first_layer = self.critics.first_layer(batch["inputs"], batch["choice"])
+        outputs = {"q": self.critics.values(first_layer)}
+        if with_actors:
+            outputs["pre_tanh"] = self.network(batch["inputs"])
+            outputs["own_q"] = self.critics.with_own_actions(first_layer, batch["choice"], outputs["pre_tanh"].tanh())[0]
+        return outputs
+
+
+class DDPGLearner(ColumnarLearner):
+    """Each learner keeps its own share of the replay buffer, so that an update moves no data."""
+
+    def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
+        team, replay = self.team, self.rule.replay_buffer_config
+        self.actor_optimizer = self.add_adam("actor", team.network.parameters(), self.rule.actor_lr)
+        self.critic_optimizer = self.add_adam("critic", team.critics.parameters(), self.rule.critic_lr)
+        self._online = [*team.network.parameters(), *team.critics.parameters()]
+        self._targets = [*team.target_network.parameters(), *team.target_critics.parameters()]
+        self._shards = max(1, self.config.num_learners)
+        self.replay = Replay(-(-replay.capacity // self._shards), replay.alpha, replay.beta, replay.epsilon)
+
+    def _updates_by(self, env_steps: int) -> int:
+        rule = self.rule
+        learning_steps = max(0, env_steps - rule.num_steps_sampled_before_learning_starts)
+        return int(learning_steps * rule.training_intensity / rule.train_batch_size)
+
+    def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
+        self.replay.add(rows)
+        updates = range(self._updates_by(timesteps["before"]), self._updates_by(timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]))
+        size = max(1, self.rule.train_batch_size // self._shards)
+        for update in updates:
+            index, drawn = self.replay.sample(torch.rand(size, generator=generator, dtype=torch.float64).numpy())
+            errors = self.update_once(self.tensors(drawn), update % self.rule.policy_delay == 0, generator)
+            if self.replay.alpha:
+                self.replay.update_priorities(index, errors.abs().mean((0, 1)).nan_to_num().cpu().numpy())
+        return len(updates) * size
+
+    @torch.no_grad()
+    def targets(self, batch: dict[str, Tensor], generator: torch.Generator) -> Tensor:
+        """``r + γ·Q′(s′, π′(o′))`` for each actor, with the lesser of twin critics."""
+        team = self.team
+        choice = team.target_network.best(batch["next_inputs"])
+        if self.rule.target_noise:
+            noise = self.rule.target_noise * torch.randn(choice.shape, generator=generator).to(self._device)
+            choice = (choice + noise.clamp(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)).clamp(-1, 1)
+        return batch["reward"] + batch["discount"] * team.target_critics(batch["next_inputs"], choice).amin(0)
+
+    def update_once(self, batch: dict[str, Tensor], with_actors: bool, generator: torch.Generator) -> Tensor:
+        """A step of the critics and, ``with_actors``, of the actors and all targets. Returns the TD errors."""
+        batch["target"] = self.targets(batch, generator)
+        fwd_out = self.wrapped(batch, with_actors=with_actors)
+        if with_actors:
+            self.descend(batch, fwd_out, self.critic_optimizer, self.actor_optimizer)
+            with torch.no_grad():
+                torch._foreach_lerp_(self._targets, self._online, self.rule.tau)
+        else:
+            self.descend(batch, fwd_out, self.critic_optimizer)
+        return batch["target"] - fwd_out["q"].detach()
+
+    def compute_loss_for_module(self, *, batch: dict[str, Tensor], fwd_out: dict[str, Tensor], **kwargs: Any) -> Tensor:
+        """The critics' loss plus the actors'. Neither reaches the other's weights."""
+        qf_loss = (batch["weight"] * (batch["target"] - fwd_out["q"]).square()).mean()
+        self.report(qf_loss=qf_loss)
+        if "own_q" not in fwd_out:
+            return qf_loss
+        # Without the penalty, tanh saturates and the actions stick at their limits.
+        policy_loss = self.rule.action_penalty * fwd_out["pre_tanh"].square().mean() - fwd_out["own_q"].mean()
+        self.report(policy_loss=policy_loss)
+        return qf_loss + policy_loss
+
+    def get_arrays(self) -> Rows:
+        return super().get_arrays() | {f"replay/{name}": values for name, values in self.replay.get_arrays().items()}
+
+    def set_arrays(self, shards: list[Rows]) -> None:
+        super().set_arrays(shards)
+        self.replay.set_arrays([under("replay/", shard) for shard in shards], self._learner_index, self._shards)
+
+    def warm_start(self, weights: dict[str, Tensor]) -> None:
+        super().warm_start(weights)
+        self.team.target_network.load_state_dict(weights)
+
+
+class MADDPGConfig(ColumnarConfig):
+    Settings = MADDPGSettings
+    network_base = Actors
+    module_class = DDPGModule
+
+    def __init__(self, algo_class: type | None = None) -> None:
+        super().__init__(algo_class or MADDPG)
+        self.torch_ddp_kwargs = {"find_unused_parameters": True}  # the actors sit out the updates that TD3 delays
+
+    def get_default_learner_class(self) -> type:
+        return DDPGLearner
+
+
+class MADDPG(ColumnarAlgorithm):
+    """Each agent has an actor on its own observation, and a critic on the state and all actions."""
+
+    @classmethod
+    def get_default_config(cls) -> MADDPGConfig:
+        return MADDPGConfig(cls)
+
+    def _create_local_replay_buffer_if_necessary(self, config: Any) -> None:
+        """The learners keep the replay buffer."""
+
+    def fragment_slots(self, worlds: int) -> None:
+        return None
+
+    def training_rows(self, rollouts: list[Rollout]) -> Rows:
+        # The first rollouts fix the scale: what is in the replay buffer must keep its meaning.
+        self.reward_scale.follow(np.concatenate([one.rewards[one.live] for one in rollouts]), weight=0)
+        return joined([self._transitions(rollout) for rollout in rollouts])
+
+    def _transitions(self, rollout: Rollout) -> Rows:
+        inputs, gamma = rollout.columns["inputs"], self.rule.gamma
+        return rollout.rows(
+            {
+                "inputs": inputs[:-1],
+                "choice": rollout.columns["choice"][:-1],
+                "reward": self.reward_scale.apply(rollout.rewards, rollout.terminated, gamma),
+                "discount": np.float32(gamma) * ~rollout.terminated,
+                "next_inputs": inputs[1:],
+            }
+        )
+
+
+class MADRLZXConfig(MADDPGConfig):
+    Settings = MADRLZXSettings
+
+    def __init__(self, algo_class: type | None = None) -> None:
+        super().__init__(algo_class or MADRLZX)
+
+
+class MADRLZX(MADDPG):
+    """MADDPG with prioritized replay."""
+
+    @classmethod
+    def get_default_config(cls) -> MADRLZXConfig:
+        return MADRLZXConfig(cls)
+
+
+class DDPGConfig(MADDPGConfig):
+    Settings = DDPGSettings
+
+    def __init__(self, algo_class: type | None = None) -> None:
+        super().__init__(algo_class or DDPG)
+
+
+class DDPG(MADDPG):
+    """One controller for all agents."""
+
+    @classmethod
+    def get_default_config(cls) -> DDPGConfig:
+        return DDPGConfig(cls)

@@ -1,0 +1,77 @@
+"""The environments as RLlib meets them: batches for the columnar runner, and registered ones for its own runners."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from ray.rllib.env.env_context import EnvContext
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
+from ray.tune.registry import ENV_CREATOR, _global_registry, register_env
+
+from uav_marl.envs.parallel_batch import ParallelBatch
+from uav_marl.envs.pettingzoo_views import ParallelView
+from uav_marl.names import import_class, is_class_path
+from uav_marl.scenarios import SCENARIOS, is_scenario, simulator_class
+from uav_marl.world.simulator import Simulator
+from uav_marl.world.task import Task
+
+Batch = Simulator[Any] | ParallelBatch
+
+
+def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int = 0) -> Batch:
+    """From a scenario, a variant, or the registered name or class of a ``ParallelEnv``."""
+    if not is_scenario(env) and (creator := _creator(env)):
+
+        def make_env() -> Any:
+            made = creator(EnvContext(dict(env_config), runner))
+            return getattr(made, "par_env", made)  # RLlib's own wrapper, which people register out of habit
+
+        return ParallelBatch(make_env, worlds)
+    return simulator_class(env)(worlds, **env_config)
+
+
+def _creator(env: Any) -> Callable[[EnvContext], Any] | None:
+    if isinstance(env, str) and _global_registry.contains(ENV_CREATOR, env):
+        return _global_registry.get(ENV_CREATOR, env)
+    return import_class(env) if is_class_path(env) else env if callable(env) else None
+
+
+def task_of(batch: Batch) -> Task:
+    return batch.task if isinstance(batch, ParallelBatch) else Task.of(batch)
+
+
+class MultiAgentView(MultiAgentEnv):
+    """The PettingZoo form for RLlib's own algorithms. RLlib's wrapper would lose the agents' order, and the state."""
+
+    def __init__(self, scenario: str | type, env_config: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.par_env = ParallelView(scenario, **env_config)
+        self.possible_agents = self.agents = self.par_env.possible_agents
+        self.observation_spaces, self.action_spaces = self.par_env.observation_spaces, self.par_env.action_spaces
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, ...]:
+        return self.par_env.reset(seed, options)
+
+    def step(self, action_dict: Mapping[str, np.ndarray]) -> tuple[Any, ...]:
+        observations, rewards, terminated, truncated, infos = self.par_env.step(action_dict)
+        over = not self.par_env.agents
+        return observations, rewards, {**terminated, "__all__": False}, {**truncated, "__all__": over}, infos
+
+    def state(self) -> np.ndarray:
+        return self.par_env.state()
+
+    def render(self) -> np.ndarray | None:
+        return self.par_env.render()
+
+    def close(self) -> None:
+        self.par_env.close()
+
+
+def register_scenario(name: str) -> None:
+    """Makes a scenario's name, or a variant's ``"package.module:Class"``, known to RLlib's own algorithms."""
+    register_env(name, partial(MultiAgentView, name))
+
+
+for _name in SCENARIOS:
+    register_scenario(_name)

@@ -1,0 +1,52 @@
+"""``training.json``: how far a checkpoint's run had come. Every algorithm's checkpoints have one."""
+
+import json
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uav_marl.names import class_path
+from uav_marl.policies.folders import PROGRESS_FILE
+from uav_marl.policies.manifest import read_versioned
+from uav_marl.version import __version__
+from uav_marl.world.sections import Section
+
+FORMAT = 1
+
+
+def plain(value: Any) -> Any:
+    """``value`` as JSON would hold it. Classes and functions become their paths."""
+
+    def convert(one: Any) -> Any:
+        if isinstance(one, Section):
+            return one.given()
+        if isinstance(one, np.generic | np.ndarray):
+            return one.tolist()
+        return str(one) if isinstance(one, Path) else class_path(one if hasattr(one, "__qualname__") else type(one))
+
+    return json.loads(json.dumps(value, default=convert, skipkeys=True))
+
+
+def flat_numbers(result: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
+    """The numbers in a nested result, under Tune's keys, such as ``env_runners/episode_return_mean``."""
+    numbers = {}
+    for key, value in result.items():
+        if isinstance(value, Mapping) and key != "config":
+            numbers |= flat_numbers(value, f"{prefix}{key}/")
+        elif isinstance(value, Real) and not isinstance(value, bool):
+            numbers[f"{prefix}{key}"] = value.item() if isinstance(value, np.generic) else value
+    return numbers  # type: ignore[return-value]
+
+
+def write_progress(folder: Path, result: Mapping[str, Any] | None, state: Mapping[str, Any]) -> None:
+    content = {"format": FORMAT, "package_version": __version__, **state, "result": flat_numbers(result or {})}
+    partial = folder / f"{PROGRESS_FILE}.partial"
+    partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
+    partial.replace(folder / PROGRESS_FILE)
+
+
+def last_result(checkpoint: Path) -> dict[str, float]:
+    return read_versioned(checkpoint / PROGRESS_FILE, FORMAT)["result"]

@@ -1,0 +1,135 @@
+"""Each algorithm's own settings, with its paper's values as defaults. They can be checked without importing Ray."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+import psutil
+import pydantic
+from pydantic import Field
+
+from uav_marl.errors import InputError
+from uav_marl.world.sections import NUMBER, Count, Flag, NonNegative, Positive, Section, SettingError, Share
+from uav_marl.world.task import Task
+
+BUDGET_EPISODES = 3000  # the SPOR paper's. The MADRL-ZX paper gives none, and gets the same
+
+Whole = Annotated[int, Field(ge=0), NUMBER]
+Discount = Annotated[float, Field(ge=0, lt=1), NUMBER]
+Rate = Annotated[float, Field(ge=0), NUMBER]
+
+
+class RuleSettings(Section):
+    """What both learning rules have. Names are RLlib's wherever it has one."""
+
+    network_defaults: ClassVar[dict[str, Any]] = {}
+    """The ``model_config`` of the rule's default network."""
+
+    network: str | type
+    initial_policy: str | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31), NUMBER] | None = None
+    gamma: Discount
+    grad_clip: Positive | None = None
+    train_batch_size: Count
+    num_envs_per_env_runner: Count
+    num_env_runners: Whole = 0
+    num_learners: Whole = 0
+
+    def check_memory(self, task: Task, slots: int | None) -> None:
+        """Refuses what cannot fit. ``slots`` is the length of an episode, if that is known."""
+        steps = self.steps_held(slots or 1)
+        needed_gb = steps * 4 * task.agents * (2 * task.observation_size + task.action_size) / 1e9
+        if needed_gb > (available_gb := _available_bytes() / 1e9):
+            problem = f"{steps:,} steps of this size take {needed_gb:,.1f} GB, and {available_gb:.1f} GB is available"
+            raise InputError(f"{self.memory_key()}: {problem}")
+
+    def steps_held(self, slots: int) -> int:
+        return max(self.train_batch_size, self.num_envs_per_env_runner)
+
+    def memory_key(self) -> str:
+        return "train_batch_size"
+
+
+def _available_bytes() -> int:
+    available = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        return min(available, cap)
+    return available
+
+
+class SPORSettings(RuleSettings):
+    network: str | type = "flat"
+    gamma: Discount = 0.99
+    lambda_: Share = 0.95
+    clip_param: Positive = 0.2
+    vf_loss_coeff: NonNegative = 0.5
+    entropy_coeff: NonNegative = 0.01
+    grad_clip: Positive | None = 0.5
+    lr: Rate | Annotated[tuple[tuple[Whole, Rate], ...], Field(min_length=1)] = 3e-4
+    sgdr_period_steps: Count | None = 200_000
+    sgdr_period_factor: Count = 2
+    sgdr_min_lr: Rate = 0
+    train_batch_size: Count = 4000
+    minibatch_size: Count = 500
+    num_epochs: Count = 4
+    num_envs_per_env_runner: Count = 100
+    worlds_per_seed: Count = 1
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.num_envs_per_env_runner % self.worlds_per_seed:
+            raise SettingError("worlds_per_seed", f"must divide num_envs_per_env_runner, {self.num_envs_per_env_runner}")
+        if isinstance(self.lr, tuple) and sorted(self.lr) != list(self.lr):
+            raise SettingError("lr", "a schedule is a list of [steps, rate], in the order of the steps")
+        return self
+
+
+class MAPPOSettings(SPORSettings):
+    network_defaults: ClassVar[dict[str, Any]] = {"vf_share_layers": False}
+
+
+class ReplaySettings(Section):
+    capacity: Count = 20_000
+    alpha: Share = 0  # the exponent of the priorities; 0 samples uniformly
+    beta: Share = 0.4  # the exponent of the loss weights
+    epsilon: Positive = 1e-4
+
+
+class MADDPGSettings(RuleSettings):
+    network: str | type = "actors"
+    gamma: Discount = 0.95
+    actor_lr: Rate = 1e-4
+    critic_lr: Rate = 2e-4
+    tau: Share = 0.001
+    train_batch_size: Count = 64
+    training_intensity: Positive = 16
+    num_steps_sampled_before_learning_starts: Whole = 2000
+    replay_buffer_config: ReplaySettings = ReplaySettings()
+    exploration_std: NonNegative = 0.2
+    action_penalty: NonNegative = 0.01
+    twin_q: Flag = False
+    policy_delay: Count = 1
+    target_noise: NonNegative = 0
+    num_envs_per_env_runner: Count = 20
+
+    def steps_held(self, slots: int) -> int:
+        return self.replay_buffer_config.capacity + self.num_envs_per_env_runner * slots
+
+    def memory_key(self) -> str:
+        return "replay_buffer_config.capacity"
+
+
+class MADRLZXSettings(MADDPGSettings):
+    defaults: ClassVar[dict[str, Any]] = {"replay_buffer_config": {"alpha": 0.6}}
+
+
+class DDPGSettings(MADDPGSettings):
+    network_defaults: ClassVar[dict[str, Any]] = {"single_controller": True}
+
+
+# By the name that `run:` takes: the algorithm's class, and its settings.
+ALGORITHMS: dict[str, tuple[str, type[RuleSettings]]] = {
+    "SPOR": ("uav_marl.training.ppo:SPOR", SPORSettings),
+    "MAPPO": ("uav_marl.training.ppo:MAPPO", MAPPOSettings),
+    "DDPG": ("uav_marl.training.ddpg:DDPG", DDPGSettings),
+    "MADDPG": ("uav_marl.training.ddpg:MADDPG", MADDPGSettings),
+    "MADRL-ZX": ("uav_marl.training.ddpg:MADRLZX", MADRLZXSettings),
+}
