@@ -42,6 +42,7 @@ def import_class(path: str, base: type = object) -> type[Any]:
 
 def class_paths(settings: Any) -> list[str]:
     """Every ``"package.module:Class"`` among nested settings."""
-    if isinstance(settings, dict):
-        return [path for value in settings.values() for path in class_paths(value)]
+    if isinstance(settings, dict | list):
+        values = settings.values() if isinstance(settings, dict) else settings
+        return [path for value in values for path in class_paths(value)]
     return [settings] if is_class_path(settings) else []

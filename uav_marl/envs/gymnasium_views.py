@@ -52,7 +52,9 @@ class VectorView(View, VectorEnv[FloatArray, FloatArray, FloatArray]):
 
     metadata = {**SingleView.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
-    def __init__(self, scenario: str | type, num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, scenario: str | type, num_envs: int = 1, render_mode: str | None = None, **settings: Any
+    ) -> None:
         super().__init__(scenario, num_envs, render_mode, settings)
         self.num_envs = num_envs
         self.single_observation_space = self._observation_box(self.config.uavs.count)

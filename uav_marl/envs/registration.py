@@ -10,7 +10,9 @@ def register_environments() -> None:
     for scenario in SCENARIOS:
         name = scenario.replace("_v", "-v")
         kwargs = {"scenario": scenario}
-        pettingzoo.register("parallel", f"uav_marl/{name}", f"{__package__}.pettingzoo_views:ParallelView", kwargs=kwargs)
+        pettingzoo.register(
+            "parallel", f"uav_marl/{name}", f"{__package__}.pettingzoo_views:ParallelView", kwargs=kwargs
+        )
         pettingzoo.register("aec", f"uav_marl/{name}", f"{__package__}.pettingzoo_views:AECView", kwargs=kwargs)
         gymnasium.register(
             f"uav_marl/{name.capitalize()}",

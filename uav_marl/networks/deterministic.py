@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from uav_marl.networks.base import Network
-from uav_marl.networks.layers import StackedMLP, Widths, stacked_weight
+from uav_marl.networks.layers import StackedLinear, StackedMLP, Widths
 from uav_marl.world.sections import Flag, Section
 from uav_marl.world.task import Task
 
@@ -44,16 +44,13 @@ class Critics(nn.Module):
         self.actors, self.copies = actors.count, copies
         count = copies * actors.count
         states, actions = task.agents * task.observation_size, task.agents * task.action_size
-        bound = (states + actions) ** -0.5
-        self.of_state = stacked_weight(count, states, hiddens[0], bound)
-        self.of_actions = stacked_weight(count, actions, hiddens[0], bound)
-        self.bias = stacked_weight(count, 1, hiddens[0], bound)
+        self.of_state = StackedLinear(count, states, hiddens[0], (states + actions) ** -0.5)
+        self.of_actions = StackedLinear(count, actions, hiddens[0], (states + actions) ** -0.5)
         self.layers = StackedMLP(count, [*hiddens, 1])
 
     def first_layer(self, inputs: Tensor, actions: Tensor) -> Tensor:
-        count = len(self.bias)
-        hidden = torch.baddbmm(self.bias, inputs.flatten(1).expand(count, -1, -1), self.of_state)
-        return hidden.baddbmm_(actions.flatten(1).expand(count, -1, -1), self.of_actions)
+        each = self.copies * self.actors, -1, -1
+        return self.of_state(inputs.flatten(1).expand(each)) + self.of_actions(actions.flatten(1).expand(each))
 
     def values(self, first_layer: Tensor, frozen: bool = False) -> Tensor:
         return self.layers(first_layer.relu(), frozen).view(self.copies, self.actors, -1)
@@ -67,7 +64,7 @@ class Critics(nn.Module):
         The first layer is linear, so it is mended rather than run again. Gradients reach ``own`` and nothing else.
         """
         change = own - actions.reshape(len(actions), self.actors, -1).transpose(0, 1)
-        by_actor = self.of_actions.detach().view(self.copies, self.actors, self.actors, own.shape[-1], -1)
+        by_actor = self.of_actions.weight.detach().view(self.copies, self.actors, self.actors, own.shape[-1], -1)
         own_weights = by_actor.diagonal(dim1=1, dim2=2).permute(0, 3, 1, 2).flatten(0, 1)
         mended = torch.baddbmm(first_layer.detach(), change.repeat(self.copies, 1, 1), own_weights)
         return self.values(mended, frozen=True)

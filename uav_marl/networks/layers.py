@@ -33,8 +33,18 @@ def mlp(widths: Sequence[int], gain: float) -> nn.Sequential:
     return hidden_layers(widths[:-1]).append(linear(widths[-2], widths[-1], gain))
 
 
-def stacked_weight(networks: int, inputs: int, outputs: int, bound: float) -> nn.Parameter:
-    return nn.Parameter(torch.empty(networks, inputs, outputs).uniform_(-bound, bound))
+class StackedLinear(nn.Module):
+    """Separate linear layers of one shape, on ``[network, batch, width]``. Weights start within ``±bound``."""
+
+    def __init__(self, networks: int, inputs: int, outputs: int, bound: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(networks, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(networks, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, values: Tensor, frozen: bool = False) -> Tensor:
+        if frozen:
+            return torch.baddbmm(self.bias.detach(), values, self.weight.detach())
+        return torch.baddbmm(self.bias, values, self.weight)
 
 
 class StackedMLP(nn.Module):
@@ -42,16 +52,14 @@ class StackedMLP(nn.Module):
 
     def __init__(self, networks: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
-        for index, (inputs, outputs) in enumerate(itertools.pairwise(widths), 2):
-            bound = 3e-3 if index == len(widths) else inputs**-0.5  # outputs start near 0
-            self.weights.append(stacked_weight(networks, inputs, outputs, bound))
-            self.biases.append(stacked_weight(networks, 1, outputs, bound))
+        self.layers = nn.ModuleList(
+            # The last layer starts small, so that the outputs start near 0.
+            StackedLinear(networks, inputs, outputs, 3e-3 if index == len(widths) else inputs**-0.5)
+            for index, (inputs, outputs) in enumerate(itertools.pairwise(widths), 2)
+        )
 
     def forward(self, values: Tensor, frozen: bool = False) -> Tensor:
         """With ``frozen``, gradients pass through to ``values`` and leave the weights alone."""
-        for index, (weight, bias) in enumerate(zip(self.weights.parameters(), self.biases.parameters(), strict=True)):
-            if frozen:
-                weight, bias = weight.detach(), bias.detach()  # type: ignore[assignment]
-            values = torch.baddbmm(bias, values.relu_() if index else values, weight)
+        for index, layer in enumerate(self.layers):
+            values = layer.forward(values.relu_() if index else values, frozen)
         return values

@@ -43,4 +43,6 @@ class Conversion:
 def _check_sizes(what: str, trained: dict[str, int], here: dict[str, int]) -> None:
     for name, size in trained.items():
         if here.get(name, 0) != size:
-            raise InputError(f"it was trained with {size} entries in the {what} field {name!r}, not {here.get(name, 0)}")
+            raise InputError(
+                f"it was trained with {size} entries in the {what} field {name!r}, not {here.get(name, 0)}"
+            )

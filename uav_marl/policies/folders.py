@@ -42,6 +42,8 @@ def find_policy(path: Path) -> Path:
             return folder
     checkpoint = find_checkpoint(path)
     if not (checkpoint / POLICY_FOLDER).is_dir():
-        kept = "of RLlib's own algorithms, only one plain feed-forward policy on this package's scenarios is kept as one"
+        kept = (
+            "of RLlib's own algorithms, only one plain feed-forward policy on this package's scenarios is kept as one"
+        )
         raise InputError(f"{checkpoint}: holds no policy ({kept})")
     return checkpoint / POLICY_FOLDER

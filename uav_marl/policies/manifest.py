@@ -10,6 +10,7 @@ from uav_marl.errors import InputError
 from uav_marl.names import class_path
 from uav_marl.physics.flight import Control
 from uav_marl.policies.folders import POLICY_FILE
+from uav_marl.scenarios import SCENARIOS, simulator_class
 from uav_marl.version import __version__
 from uav_marl.world.simulator import Simulator
 from uav_marl.world.yaml_files import read_bytes
@@ -35,7 +36,7 @@ class Form(pydantic.BaseModel):
     """How a scenario looked to the policy. The settings are a record: loading does not interpret them."""
 
     scenario: str
-    simulator: str
+    variant: str | None  # the simulator's class, unless it is the scenario's own
     env_config: dict[str, Any]  # as given
     settings: dict[str, Any]  # with the defaults filled in
     observation_fields: dict[str, int]
@@ -47,9 +48,10 @@ class Form(pydantic.BaseModel):
     @classmethod
     def of(cls, simulator: Simulator[Any]) -> Self:
         config = simulator.config
+        built_in = simulator.name in SCENARIOS and simulator_class(simulator.name) is type(simulator)
         return cls(
             scenario=simulator.name,
-            simulator=class_path(type(simulator)),
+            variant=None if built_in else class_path(type(simulator)),
             env_config=config.given(),
             settings=config.model_dump(mode="json"),
             observation_fields=simulator.observation_fields.sizes,

@@ -35,7 +35,9 @@ def network_class(network: str | type, task: Task) -> type[Network]:
     if is_class_path(network):
         return import_class(network, Network)
     if network not in _FIXED_SIZE:
-        raise InputError(f"network: unknown name {network!r}. {suggest(network, ['flat', 'set', 'package.module:Class'])}")
+        raise InputError(
+            f"network: unknown name {network!r}. {suggest(network, ['flat', 'set', 'package.module:Class'])}"
+        )
     return _FIXED_SIZE[network]
 
 
@@ -90,7 +92,12 @@ class TrainedPolicy:
         manifest, form, here = self.manifest, self.manifest.form, Task.of(simulator)
         if form and form.scenario != simulator.name:
             raise InputError(f"it was trained on {form.scenario}, not {simulator.name}")
-        if form and form.observation_fields.get("teammates") and here.agents > 1 and not self._fields.sizes["teammates"]:
+        if (
+            form
+            and form.observation_fields.get("teammates")
+            and here.agents > 1
+            and not self._fields.sizes["teammates"]
+        ):
             raise InputError("it was trained to see its teammates, and interface.teammates is false")
         if manifest.network in (*_FIXED_SIZE, "set"):
             own_network = manifest.network
@@ -102,7 +109,9 @@ class TrainedPolicy:
         task = Task(manifest.agents, manifest.observation_size, manifest.action_size, here.config)
         if not cls.any_size:
             self._check_size(task, here)
-        with torch.random.fork_rng(devices=[]):  # building draws initial weights; the caller's generator stays as it was
+        with torch.random.fork_rng(
+            devices=[]
+        ):  # building draws initial weights; the caller's generator stays as it was
             built = cls(here if cls.any_size else task, settings)
         return built, Conversion(form, simulator) if form and not cls.any_size else None
 

@@ -37,9 +37,9 @@ def read_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) 
     return file.env, merged(file.env_config or {}, changes or {})
 
 
-def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) -> Simulator[Any]:
+def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, prefix: str = "") -> Simulator[Any]:
     """A simulator of one world, from a name, a variant's class or ``"package.module:Class"``, or a scenario file."""
     name, settings = read_scenario(scenario, changes)
     cls = simulator_class(name)
-    cls.Settings.parse(settings)  # as keywords, a key such as `worlds` or 1 would raise a TypeError
+    cls.Settings.parse(settings, prefix)  # first, as a key such as `worlds` or 1 would be no keyword for the class
     return cls(1, **settings)

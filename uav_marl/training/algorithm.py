@@ -12,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 import ray
 import torch
-from gymnasium.spaces import Box
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.utils import _get_main_process_bundle
 from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
@@ -23,6 +22,7 @@ from uav_marl.errors import TrainingError
 from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint
 from uav_marl.policies.trained import save_policy
 from uav_marl.training import checkpoints
+from uav_marl.training.config import spaces_of
 from uav_marl.training.ray_start import ensure_ray
 from uav_marl.training.results import Counters, episode_figures
 from uav_marl.training.reward_scale import RewardScale
@@ -44,8 +44,7 @@ class ColumnarAlgorithm(Algorithm):
         self.rule = config.rule()
         self.task, slots = config.probe()
         self.rule.check_memory(self.task, slots)
-        config.observation_space = Box(-np.inf, np.inf, (self.task.agents, self.task.observation_size))
-        config.action_space = Box(-1, 1, (self.task.agents, self.task.action_size))
+        config.observation_space, config.action_space = spaces_of(self.task)
         config.custom_evaluation_function = config.custom_evaluation_function or _evaluate
         config.freeze()
         initial_weights = checkpoints.initial_weights(config, self.task)
@@ -114,7 +113,9 @@ class ColumnarAlgorithm(Algorithm):
         # Learners that took different numbers of gradient steps would wait for each other for ever.
         if even := steps - steps % max(1, self.config.num_learners):
             batch = SampleBatch({name: values[:even] for name, values in rows.items()})
-            results = self.learner_group.update(batch=MultiAgentBatch({DEFAULT_MODULE_ID: batch}, even), timesteps=timesteps)
+            results = self.learner_group.update(
+                batch=MultiAgentBatch({DEFAULT_MODULE_ID: batch}, even), timesteps=timesteps
+            )
             counters.updates += int(results[0].pop("updates"))
             counters.trained_steps += sum(int(result.pop("trained_steps")) for result in results)
             self._figures = {name: sum(result[name] for result in results) / len(results) for name in results[0]}

@@ -42,7 +42,9 @@ def read(path: Path) -> dict[str, Any]:
 def saved_config(folder: Path) -> dict[str, Any]:
     config = read_versioned(folder / PROGRESS_FILE, FORMAT)["config"]
     if named := class_paths(config):
-        raise InputError(f"{folder}: its settings name {named[0]!r}, which is not imported on a file's word; give config=")
+        raise InputError(
+            f"{folder}: its settings name {named[0]!r}, which is not imported on a file's word; give config="
+        )
     return config
 
 
@@ -58,8 +60,20 @@ def initial_weights(config: Any, task: Task) -> dict[str, torch.Tensor] | None:
     return weights
 
 
+def check_fit(checkpoint: Path, config: Any, task: Task) -> None:
+    """Refuses a checkpoint that this run could not go on from."""
+    weights = under("module/", read(checkpoint)["learners"][0])
+    check_shapes(weights, config.module_spec(task).build().state_dict(), f"the checkpoint {checkpoint}")
+
+
+def under(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+
 def check_shapes(saved: dict[str, Any], needed: dict[str, Any], what: str) -> None:
     for name in [*needed, *saved]:
         shapes = [list(one[name].shape) if name in one else "missing" for one in (saved, needed)]
         if shapes[0] != shapes[1]:
-            raise InputError(f"{what} does not fit this run's network: {name} is {shapes[0]} there and {shapes[1]} here")
+            raise InputError(
+                f"{what} does not fit this run's network: {name} is {shapes[0]} there and {shapes[1]} here"
+            )

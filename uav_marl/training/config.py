@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from gymnasium.spaces import Box
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
@@ -42,6 +44,11 @@ def update_strictly(config: AlgorithmConfig, given: Mapping[str, Any]) -> None:
     AlgorithmConfig.update_from_dict(config, given)
 
 
+def spaces_of(task: Task) -> tuple[Box, Box]:
+    """The whole team's observations and actions."""
+    return Box(-np.inf, np.inf, (task.agents, task.observation_size)), Box(-1, 1, (task.agents, task.action_size))
+
+
 class ColumnarConfig(AlgorithmConfig):
     """The fields of `Settings` are its attributes, and `training` sets them."""
 
@@ -57,6 +64,7 @@ class ColumnarConfig(AlgorithmConfig):
         self._dont_auto_sync_env_runner_states = True  # the weights travel with each request for a sample
         self.rollout_fragment_length = "auto"
         self.evaluation_duration = 100
+        self.env_runner_health_probe_timeout_s = 0.1  # each iteration waits this long for a runner that is down
 
     def training(self, **settings: Any) -> Self:
         own = {key: settings.pop(key) for key in list(settings) if key in self.Settings.model_fields}
@@ -64,7 +72,9 @@ class ColumnarConfig(AlgorithmConfig):
 
     def update_from_dict(self, config_dict: Mapping[str, Any]) -> Self:
         # A section is laid over what is there. RLlib's own setter for the replay's is for its own buffers.
-        sections = {key: config_dict[key] for key in self.Settings.model_fields if isinstance(config_dict.get(key), dict)}
+        sections = {
+            key: config_dict[key] for key in self.Settings.model_fields if isinstance(config_dict.get(key), dict)
+        }
         for key, section in sections.items():
             setattr(self, key, merged({key: getattr(self, key)}, {key: section})[key])
         update_strictly(self, {key: value for key, value in config_dict.items() if key not in sections})
@@ -95,8 +105,7 @@ class ColumnarConfig(AlgorithmConfig):
         settings = network.Settings.parse({**defaults, **self.model_config}, "config.model_config")
         return RLModuleSpec(
             self.module_class,
-            self.observation_space,
-            self.action_space,
+            *spaces_of(task),
             inference_only,
             model_config={"task": task, "rule": rule, "network": network, "network_settings": settings},
         )

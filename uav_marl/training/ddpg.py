@@ -10,8 +10,9 @@ from torch import Tensor
 
 from uav_marl.networks.deterministic import Actors, Critics
 from uav_marl.training.algorithm import ColumnarAlgorithm
+from uav_marl.training.checkpoints import under
 from uav_marl.training.config import ColumnarConfig
-from uav_marl.training.learner import ColumnarLearner, under
+from uav_marl.training.learner import ColumnarLearner
 from uav_marl.training.module import TeamModule
 from uav_marl.training.replay import Replay
 from uav_marl.training.rollout import Rollout, Rows, joined
@@ -30,7 +31,9 @@ class DDPGModule(TeamModule):
 
     def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
         best = self.network.best(inputs)
-        return {"choice": (best + self.rule.exploration_std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)}
+        return {
+            "choice": (best + self.rule.exploration_std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)
+        }
 
     def forward(self, batch: dict[str, Tensor], with_actors: bool = True, **kwargs: Any) -> dict[str, Tensor]:
         """The critics' values of what was played, and of what each actor would play now."""
@@ -38,7 +41,9 @@ class DDPGModule(TeamModule):
         outputs = {"q": self.critics.values(first_layer)}
         if with_actors:
             outputs["pre_tanh"] = self.network(batch["inputs"])
-            outputs["own_q"] = self.critics.with_own_actions(first_layer, batch["choice"], outputs["pre_tanh"].tanh())[0]
+            outputs["own_q"] = self.critics.with_own_actions(first_layer, batch["choice"], outputs["pre_tanh"].tanh())[
+                0
+            ]
         return outputs
 
 
@@ -61,7 +66,9 @@ class DDPGLearner(ColumnarLearner):
 
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.replay.add(rows)
-        updates = range(self._updates_by(timesteps["before"]), self._updates_by(timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]))
+        updates = range(
+            self._updates_by(timesteps["before"]), self._updates_by(timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME])
+        )
         size = max(1, self.rule.train_batch_size // self._shards)
         for update in updates:
             index, drawn = self.replay.sample(torch.rand(size, generator=generator, dtype=torch.float64).numpy())
@@ -152,7 +159,7 @@ class MADDPG(ColumnarAlgorithm):
             {
                 "inputs": inputs[:-1],
                 "choice": rollout.columns["choice"][:-1],
-                "reward": self.reward_scale.apply(rollout.rewards, rollout.terminated, gamma),
+                "reward": self.reward_scale.apply(rollout.rewards, rollout.terminated, gamma, self.rule.value_scale),
                 "discount": np.float32(gamma) * ~rollout.terminated,
                 "next_inputs": inputs[1:],
             }

@@ -13,8 +13,11 @@ from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.envs.pettingzoo_views import ParallelView
 from uav_marl.names import import_class, is_class_path
 from uav_marl.scenarios import SCENARIOS, is_scenario, simulator_class
+from uav_marl.world.episode_means import EpisodeMeans
 from uav_marl.world.simulator import Simulator
 from uav_marl.world.task import Task
+
+EPISODE_MEANS = "episode_means"  # in the last info of an episode
 
 Batch = Simulator[Any] | ParallelBatch
 
@@ -51,11 +54,16 @@ class MultiAgentView(MultiAgentEnv):
         self.observation_spaces, self.action_spaces = self.par_env.observation_spaces, self.par_env.action_spaces
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, ...]:
+        self._means = EpisodeMeans(self.par_env.simulator.counted_if)
         return self.par_env.reset(seed, options)
 
     def step(self, action_dict: Mapping[str, np.ndarray]) -> tuple[Any, ...]:
         observations, rewards, terminated, truncated, infos = self.par_env.step(action_dict)
-        over = not self.par_env.agents
+        first = self.possible_agents[0]
+        self._means.add(np.array([rewards[first]]), infos[first])
+        if over := not self.par_env.agents:
+            means = {name: mean.item() for name, mean in self._means.means().items() if not np.isnan(mean)}
+            infos = {agent: {**info, EPISODE_MEANS: means} for agent, info in infos.items()}
         return observations, rewards, {**terminated, "__all__": False}, {**truncated, "__all__": over}, infos
 
     def state(self) -> np.ndarray:
@@ -68,10 +76,10 @@ class MultiAgentView(MultiAgentEnv):
         self.par_env.close()
 
 
-def register_scenario(name: str) -> None:
+def register_scenario(name: str, scenario: str | type) -> None:
     """Makes a scenario's name, or a variant's ``"package.module:Class"``, known to RLlib's own algorithms."""
-    register_env(name, partial(MultiAgentView, name))
+    register_env(name, partial(MultiAgentView, scenario))
 
 
 for _name in SCENARIOS:
-    register_scenario(_name)
+    register_scenario(_name, _name)

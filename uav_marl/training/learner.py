@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from uav_marl.errors import TrainingError
 from uav_marl.training import seeds
-from uav_marl.training.checkpoints import check_shapes
+from uav_marl.training.checkpoints import check_shapes, under
+from uav_marl.training.matmul import fast_matmul
 from uav_marl.training.rollout import Rows
 
 
@@ -36,7 +37,9 @@ class ColumnarLearner(TorchLearner):
     def add_adam(self, name: str, parameters: Iterable[nn.Parameter], lr: float) -> torch.optim.Adam:
         parameters = list(parameters)
         optimizer = torch.optim.Adam(parameters, lr, fused=True)
-        self.register_optimizer(module_id=DEFAULT_MODULE_ID, optimizer_name=name, optimizer=optimizer, params=parameters)
+        self.register_optimizer(
+            module_id=DEFAULT_MODULE_ID, optimizer_name=name, optimizer=optimizer, params=parameters
+        )
         return optimizer
 
     def update(self, *, training_data: Any, timesteps: dict[str, int], **kwargs: Any) -> dict[str, float]:
@@ -46,11 +49,14 @@ class ColumnarLearner(TorchLearner):
             self.config.seed, self._learner_index, timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]
         )
         self._reported = defaultdict(list)
-        trained_steps = self.learn({name: batch[name] for name in batch}, timesteps, generator)
+        with fast_matmul():
+            trained_steps = self.learn({name: batch[name] for name in batch}, timesteps, generator)
         figures = {name: torch.stack(values).mean().item() for name, values in self._reported.items()}
         broken = [name for name, value in figures.items() if not math.isfinite(value)]
         if broken or not all(values.isfinite().all() for values in self.team.parameters()):
-            raise TrainingError(f"{broken[0] if broken else 'a weight'} turned NaN or infinite; try a lower learning rate")
+            raise TrainingError(
+                f"{broken[0] if broken else 'a weight'} turned NaN or infinite; try a lower learning rate"
+            )
         return {**figures, "updates": len(self._reported["total_loss"]), "trained_steps": trained_steps}
 
     @abstractmethod
@@ -64,11 +70,16 @@ class ColumnarLearner(TorchLearner):
 
     def tensors(self, rows: Rows) -> dict[str, Tensor]:
         # What comes from Ray's object store is read-only, which torch warns about.
-        return {name: torch.from_numpy(np.require(values, requirements="W")).to(self._device) for name, values in rows.items()}
+        return {
+            name: torch.from_numpy(np.require(values, requirements="W")).to(self._device)
+            for name, values in rows.items()
+        }
 
     def descend(self, batch: dict[str, Tensor], fwd_out: dict[str, Tensor], *optimizers: torch.optim.Optimizer) -> None:
         """One backward pass for the one forward pass, as DDP needs, and a step of each optimizer."""
-        loss = self.compute_loss_for_module(module_id=DEFAULT_MODULE_ID, config=self.config, batch=batch, fwd_out=fwd_out)
+        loss = self.compute_loss_for_module(
+            module_id=DEFAULT_MODULE_ID, config=self.config, batch=batch, fwd_out=fwd_out
+        )
         self.report(total_loss=loss)
         for values in self._params.values():
             values.grad = None
@@ -102,7 +113,3 @@ class ColumnarLearner(TorchLearner):
     def warm_start(self, weights: dict[str, Tensor]) -> None:
         """Starts from a saved policy's weights."""
         self.team.network.load_state_dict(weights)
-
-
-def under(prefix: str, arrays: Rows) -> Rows:
-    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}

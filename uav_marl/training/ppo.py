@@ -34,7 +34,9 @@ class PPOModule(TeamModule):
 class PPOLearner(ColumnarLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         rule = self.rule
-        self.optimizer = self.add_adam("default_optimizer", self.team.parameters(), 0 if isinstance(rule.lr, tuple) else rule.lr)
+        self.optimizer = self.add_adam(
+            "default_optimizer", self.team.parameters(), 0 if isinstance(rule.lr, tuple) else rule.lr
+        )
         self._sgdr = rule.sgdr_period_steps and CosineAnnealingWarmRestarts(
             self.optimizer, rule.sgdr_period_steps, rule.sgdr_period_factor, rule.sgdr_min_lr
         )
@@ -101,7 +103,7 @@ class SPOR(ColumnarAlgorithm):
         gamma = self.rule.gamma * ~np.array(self.env_runner.module.network.immediate)
         columns = {name: values[:-1] for name, values in rollout.columns.items()}
         live, terminated = rollout.live[..., None], rollout.terminated[..., None]
-        rewards = self.reward_scale.apply(rollout.rewards[..., None], terminated, gamma)
+        rewards = self.reward_scale.apply(rollout.rewards[..., None], terminated, gamma, self.rule.value_scale)
         advantages = gae(rewards, rollout.columns["value"], live, terminated, gamma, self.rule.lambda_)
         columns["value_target"] = advantages + columns.pop("value")
         if self.rule.worlds_per_seed > 1:

@@ -21,11 +21,11 @@ class RewardScale:
         if math.isclose(self.std, 0, abs_tol=1e-9):
             self.std = 1
 
-    def apply(self, rewards: FloatArray, terminated: BoolArray, gamma: FloatArray | float) -> FloatArray:
-        """Rewards whose discounted sum is the standardized reward per step.
+    def apply(self, rewards: FloatArray, terminated: BoolArray, gamma: FloatArray | float, size: float) -> FloatArray:
+        """Rewards whose discounted sum is ``size`` times the standardized reward per step.
 
         An episode that terminates earns 0 for ever after, which is not 0 on this scale. Its last step gets that
         future, so the best policy stays the same.
         """
         scaled = (1 - gamma) * (rewards - self.mean) - gamma * self.mean * terminated
-        return (scaled / self.std).astype(np.float32)
+        return (scaled * (size / self.std)).astype(np.float32)

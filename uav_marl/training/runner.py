@@ -15,6 +15,7 @@ from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.physics.arrays import BoolArray, FloatArray
 from uav_marl.training import seeds
 from uav_marl.training.environments import Batch, make_batch, task_of
+from uav_marl.training.matmul import fast_matmul
 from uav_marl.training.rollout import Rollout, Rows, Sample
 from uav_marl.world.episode_means import EpisodeMeans
 
@@ -60,6 +61,7 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         return make_batch(self.config.env, self.config.env_config, worlds, self.worker_index or 0)
 
     @torch.inference_mode()
+    @fast_matmul()
     def sample(self, *, iteration: int = 0, first: bool = True, slots: int | None = None, **kwargs: Any) -> Sample:
         """Plays on for ``slots`` (None: to the end), or until the episodes end. Shorter episodes are played in a row.
 

@@ -27,6 +27,7 @@ class RuleSettings(Section):
     initial_policy: str | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31), NUMBER] | None = None
     gamma: Discount
+    value_scale: Positive = 1
     grad_clip: Positive | None = None
     train_batch_size: Count
     num_envs_per_env_runner: Count
@@ -76,7 +77,9 @@ class SPORSettings(RuleSettings):
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.num_envs_per_env_runner % self.worlds_per_seed:
-            raise SettingError("worlds_per_seed", f"must divide num_envs_per_env_runner, {self.num_envs_per_env_runner}")
+            raise SettingError(
+                "worlds_per_seed", f"must divide num_envs_per_env_runner, {self.num_envs_per_env_runner}"
+            )
         if isinstance(self.lr, tuple) and sorted(self.lr) != list(self.lr):
             raise SettingError("lr", "a schedule is a list of [steps, rate], in the order of the steps")
         return self

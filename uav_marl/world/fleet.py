@@ -22,8 +22,8 @@ class Fleet:
         self.lowest_m = np.array([0, 0, config.uavs.altitude_m[0]], np.float32)
         self.highest_m = np.array([*config.area_m, config.uavs.altitude_m[1]], np.float32)
         count = config.uavs.count
-        others = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, count - 1)
-        self.teammate_index = others if config.interface.teammates else others[:, :0]
+        self.others = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, count - 1)
+        self.teammate_index = self.others if config.interface.teammates else self.others[:, :0]
 
     def launch(self, random: Stream) -> None:
         if self._uavs.start_m is not None:

@@ -53,7 +53,9 @@ class Hotspots(Layout):
     def _count_centres(self) -> Self:
         if self.centres_m is not None:
             if "count" in self.model_fields_set and self.count != len(self.centres_m):
-                problem = f"is {self.count}, but centres_m has {len(self.centres_m)}; set centres_m to null to draw them"
+                problem = (
+                    f"is {self.count}, but centres_m has {len(self.centres_m)}; set centres_m to null to draw them"
+                )
                 raise SettingError("count", problem)
             self._derive("count", len(self.centres_m))
         return self

@@ -66,6 +66,15 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
+def with_values(settings: Mapping[str, Any], values: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:
+    """A copy of ``settings`` with a value at each path."""
+    result = dict(settings)
+    for (key, *rest), value in values.items():
+        section = result[key] if isinstance(result.get(key), Mapping) else {}
+        result[key] = with_values(section, {tuple(rest): value}) if rest else value
+    return result
+
+
 class Section(BaseModel):
     """A mapping of settings. What is left out keeps its default, at any depth."""
 

@@ -65,13 +65,17 @@ def outlook(model: CoverageModel, place_m: FloatArray, user_m: FloatArray, mates
     return Outlook(snr, own_chance * (snr >= best), chance, np.minimum(distance_m, nearest_m))
 
 
-def expected_reward(model: CoverageModel, view: Outlook, weights: FloatArray, rate: FloatArray | float = 0) -> FloatArray:
+def expected_reward(
+    model: CoverageModel, view: Outlook, weights: FloatArray, rate: FloatArray | float = 0
+) -> FloatArray:
     """At each place, for users who have demand with these ``weights`` ``[..., user]``."""
     shares = ratio(weights, total(weights)[..., None])[..., None, :]
     return model.weigh(rate, np.vecdot(view.chance, shares), np.vecdot(view.distance_m, shares))
 
 
-def hover_values(model: CoverageModel, place_m: FloatArray, user_m: FloatArray, demand: FloatArray, mate_m: FloatArray) -> FloatArray:
+def hover_values(
+    model: CoverageModel, place_m: FloatArray, user_m: FloatArray, demand: FloatArray, mate_m: FloatArray
+) -> FloatArray:
     """The service and distance terms to expect in the long run, at the lowest altitude above each of ``place_m``.
 
     Among many users, an even sample from west to east stands in for all, which keeps the cost linear.

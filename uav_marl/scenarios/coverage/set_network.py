@@ -72,7 +72,9 @@ class CoverageSetNetwork(SetNetwork):
         move_m = np.concatenate([(target[..., None, :] @ user_m)[..., 0, :], to_lowest_m], -1) + OFFSET_M * offset
         move_m[..., 2] = np.maximum(move_m[..., 2], to_lowest_m[..., 0])  # a dive into the floor would waste speed
         move_m = shorten(move_m, max(config.uavs.max_speed_mps * config.slot_s, 1e-6))
-        after_m2 = np.where(inputs[..., DEMAND] > 0, squared_distance_m2(move_m[..., None, :], user_m)[..., 0, :], np.inf)
+        after_m2 = np.where(
+            inputs[..., DEMAND] > 0, squared_distance_m2(move_m[..., None, :], user_m)[..., 0, :], np.inf
+        )
         nearest = after_m2 == after_m2.min(-1, keepdims=True)
         parts = {
             "motion": self.simulator.fleet.motion_for(move_m / config.slot_s),

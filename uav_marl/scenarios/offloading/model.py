@@ -44,7 +44,9 @@ class OffloadingModel:
         self._blocked_noise = np.float32(watts(radio.nlos_dbm) / watts(radio.noise_dbm))
         self.server_j_per_gigacycle = joules_per_gigacycle(config.compute.cpu_ghz, config.compute.capacitance)
 
-    def attach(self, uav_m: FloatArray, user_m: FloatArray, airborne: BoolArray | None) -> tuple[FloatArray, FloatArray]:
+    def attach(
+        self, uav_m: FloatArray, user_m: FloatArray, airborne: BoolArray | None
+    ) -> tuple[FloatArray, FloatArray]:
         """A 0 or 1 mask ``[..., uav, user]`` of each user's nearest UAV in range, and its squared 3-D distance.
 
         A user with no UAV gets a distance of 1 m, to keep its unused rate finite.

@@ -1,0 +1,1 @@
+"""The commands: arguments and printing. Each imports what it needs when it runs, so that help comes at once."""

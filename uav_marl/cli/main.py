@@ -1,0 +1,56 @@
+"""The two programs: ``rllib``, with the commands that Ray used to ship, and ``uav-marl``, with those and the rest."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from uav_marl.cli import policies, train
+from uav_marl.errors import InputError, TrainingError
+from uav_marl.version import __version__
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"uav-marl {__version__}")
+        raise typer.Exit
+
+
+def _app(description: str) -> typer.Typer:
+    app = typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @app.callback()
+    def _options(
+        version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version."),
+    ) -> None: ...
+
+    app.command()(train.train)
+    app.command()(policies.evaluate)
+    return app
+
+
+def _run(app: typer.Typer) -> None:
+    sys.path.append(str(Path.cwd()))  # so that "module:Class" finds a file in the current folder
+    try:
+        app()
+    except (InputError, TrainingError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def rllib() -> None:
+    _run(_app("Train and evaluate policies for the uav-marl scenarios."))
+
+
+def uav_marl() -> None:
+    app = _app("Drones that restore communications after a disaster: train, compare and plan.")
+    for command in policies.compare, policies.render:
+        app.command()(command)
+    _run(app)

@@ -1,0 +1,50 @@
+"""Coverage policies that follow one simple rule."""
+
+import numpy as np
+
+from uav_marl.physics.arrays import FloatArray, only_least, total
+from uav_marl.physics.geometry import shorten, squared_distance_m2
+from uav_marl.scenarios.coverage.forecast import at_lowest
+from uav_marl.scenarios.coverage.model import CoverageModel
+from uav_marl.world.planning_aids import Baseline, cluster_centres_m
+from uav_marl.world.settings import WorldSettings
+
+PARKING_SHARE = 235 / 2000  # of each side. It gives the mean distance that the SPOR paper reports for its baseline
+
+
+class CoverageBaseline(Baseline):
+    def __init__(self, config: WorldSettings) -> None:
+        super().__init__(config)
+        self.model = CoverageModel(self.config)
+        self.step_m = max(self.config.uavs.max_speed_mps * self.config.slot_s, 1e-6)
+
+    def towards(self, uav_m: FloatArray, ground_m: FloatArray) -> FloatArray:
+        """One slot's move towards the lowest altitude above ``ground_m``."""
+        return self.kept_apart(uav_m, shorten(at_lowest(self.model, ground_m) - uav_m, self.step_m))
+
+    def favouring(self, scores: FloatArray, demand: FloatArray) -> FloatArray:
+        """``bandwidth`` entries: +1 for the user with demand and the highest score, and −1 for the rest."""
+        favourite = np.where(demand > 0, scores, -np.inf).argmax(-1, keepdims=True)
+        return np.where(np.arange(scores.shape[-1]) == favourite, np.float32(1), np.float32(-1))
+
+
+class Fixed(CoverageBaseline):
+    """Parks near the south-west corner, and serves all in reach equally. A fleet parks in a row along the diagonal."""
+
+    def act(self, observations: FloatArray) -> FloatArray:
+        _, uav_m, _ = self.look(observations)
+        shares = np.linspace(PARKING_SHARE, 1 - PARKING_SHARE, uav_m.shape[1], dtype=np.float32)
+        parking_m = shares[:, None] * np.array(self.config.area_m, np.float32)
+        return self.actions(self.towards(uav_m, parking_m), self.config.slot_s, association=1, bandwidth=0)
+
+
+class Centroid(CoverageBaseline):
+    """Flies to the centroid of the users with demand, and favours the nearest. In a fleet, each has a k-means cluster."""
+
+    def act(self, observations: FloatArray) -> FloatArray:
+        seen, uav_m, user_m = self.look(observations)
+        members = seen["demand"] * only_least(squared_distance_m2(cluster_centres_m(uav_m, user_m), user_m))
+        counts = total(members)[..., None]
+        move_m = self.towards(uav_m, np.where(counts > 0, members @ user_m / np.maximum(counts, 1), uav_m[..., :2]))
+        bandwidth = self.favouring(-squared_distance_m2(uav_m + move_m, user_m), seen["demand"])
+        return self.actions(move_m, self.config.slot_s, association=1, bandwidth=bandwidth)

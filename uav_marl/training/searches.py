@@ -1,0 +1,142 @@
+"""Searches: Optuna over ranges, schedulers that end poor trials early, and the ranking."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler, MedianStoppingRule
+
+from uav_marl.errors import InputError
+from uav_marl.evaluation.files import write_csv, write_text
+from uav_marl.names import suggest
+from uav_marl.training.experiments import Experiment, Search
+from uav_marl.training.progress import plain
+from uav_marl.training.stopping import OLD_KEYS, RETURN, STEPS, share_done
+from uav_marl.training.trainable import SCORINGS
+from uav_marl.training.trials import Trial, make_trial, ranges_of
+from uav_marl.training.tuner import Report, run_trials
+
+_SCHEDULERS = {
+    "FIFO": None,
+    "ASHA": ASHAScheduler,
+    "AsyncHyperBand": ASHAScheduler,
+    "MedianStopping": MedianStoppingRule,
+}
+
+
+def make_scheduler(experiment: Experiment) -> Any:
+    """The one that the experiment names; ASHA for ranges, if it names none."""
+    name = experiment.scheduler or ("ASHA" if ranges_of(experiment) else "FIFO")
+    by_spelling = {known.lower(): cls for known, cls in _SCHEDULERS.items()}
+    spelling = name.lower().replace("_", "").removesuffix("scheduler").removesuffix("rule")
+    if spelling not in by_spelling:
+        raise InputError(f"scheduler: {name!r} is unknown, or pauses trials. {suggest(name, _SCHEDULERS)}")
+    if (cls := by_spelling[spelling]) is None:
+        return None
+    options: dict[str, Any] = {"metric": RETURN, "mode": "max", "time_attr": "training_iteration"}
+    if experiment.search and "time_attr" not in experiment.scheduler_config:
+        options = {
+            "metric": "score",
+            "mode": experiment.search.mode,
+            "time_attr": "percent_done",
+            "grace_period": 100 / SCORINGS,
+        }
+        options |= {"reduction_factor": 2} if cls is ASHAScheduler else {}
+    options |= {"max_t": 1e12} if cls is ASHAScheduler else {}  # the experiment's own stop ends a trial
+    options |= experiment.scheduler_config
+    try:
+        return cls(
+            **{key: OLD_KEYS.get(value, value) if isinstance(value, str) else value for key, value in options.items()}
+        )
+    except (TypeError, AssertionError) as error:
+        raise InputError(f"scheduler_config: {error}") from None
+
+
+def sampled_trials(experiment: Experiment, folder: Path) -> list[Trial]:
+    """The trials that Optuna has started in a run's folder."""
+    points = [json.loads(file.read_bytes())["varied"] for file in sorted(folder.glob("*/params.json"))]
+    keys = {axis.key: axis.path for axis in ranges_of(experiment)}
+    fitting = [{keys[key]: value for key, value in point.items()} for point in points if point.keys() == keys.keys()]
+    trials = [dataclasses.replace(make_trial(experiment, point), parent=folder) for point in fitting]
+    return [trial for trial in trials if trial.folder.exists()]
+
+
+def run_search(experiment: Experiment, folder: Path, report: Report, **tune_config: Any) -> dict[Path, str]:
+    """Samples trials until there are ``num_samples``. Earlier ones inform the sampler, and go on if unfinished."""
+    import optuna
+    from ray.tune.search.optuna import OptunaSearch
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    assert experiment.search is not None
+    axes, earlier = ranges_of(experiment), sampled_trials(experiment, folder)
+    # A choice is sampled as an index, since Optuna takes only plain options.
+    space = {
+        axis.key: tune.choice(range(len(axis.values)))
+        if axis.kind == "choice"
+        else getattr(tune, axis.kind)(*axis.values)
+        for axis in axes
+    }
+
+    def plan(sampled: dict[str, Any]) -> Trial:
+        point = {
+            axis.path: axis.values[sampled[axis.key]] if axis.kind == "choice" else sampled[axis.key] for axis in axes
+        }
+        return dataclasses.replace(make_trial(experiment, point), parent=folder)
+
+    def as_sampled(trial: Trial) -> dict[str, Any]:
+        values = {axis.key: (axis, trial.varied[axis.key]) for axis in axes}
+        return {
+            key: plain(axis.values).index(value) if axis.kind == "choice" else value
+            for key, (axis, value) in values.items()
+        }
+
+    finished = [trial for trial in earlier if trial.finished()]
+    if len(finished) >= experiment.num_samples:
+        return {}
+    searcher = OptunaSearch(
+        OptunaSearch.convert_search_space(space),
+        "score",
+        experiment.search.mode,
+        points_to_evaluate=[as_sampled(trial) for trial in earlier if not trial.finished()],
+        sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=experiment.search.seed + len(earlier)),
+    )
+    for trial in finished:
+        searcher.add_evaluated_point(
+            as_sampled(trial), trial.result().get("score"), pruned="score" not in trial.result()
+        )
+    samples = experiment.num_samples - len(finished)
+    return run_trials(
+        plan, {}, report, experiment.max_failures, search_alg=searcher, num_samples=samples, **tune_config
+    )
+
+
+def rank(experiment: Experiment, search: Search, trials: list[Trial], folder: Path) -> tuple[pd.DataFrame, list[Trial]]:
+    """Writes ``trials.csv``, and the best trial as ``best.yaml``. Trials that ran to the end rank above the rest."""
+    sign = -1 if search.mode == "max" else 1
+    results = {trial.folder: trial.result() for trial in trials}
+    ranked = sorted(
+        (trial for trial in trials if "score" in results[trial.folder]),
+        key=lambda trial: (share_done(trial.stop, results[trial.folder]) < 1, sign * results[trial.folder]["score"]),
+    )
+    table = pd.DataFrame(
+        {
+            **trial.varied,
+            "steps": results[trial.folder][STEPS],
+            search.metric: results[trial.folder]["score"],
+            "folder": trial.folder.name,
+        }
+        for trial in ranked
+    )
+    if ranked:
+        write_csv(table, folder / "trials.csv")
+        config = dict(ranked[0].config)
+        best = {"run": experiment.run, "env": config.pop("env"), "stop": ranked[0].stop, "config": config}
+        write_text(
+            folder / "best.yaml",
+            yaml.safe_dump({f"{experiment.name}-best": plain(best)}, sort_keys=False, allow_unicode=True),
+        )
+    return table, ranked

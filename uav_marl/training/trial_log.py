@@ -1,0 +1,39 @@
+"""A trial's results on disk, in Tune's formats: ``result.json``, ``progress.csv`` and TensorBoard's events."""
+
+import json
+import math
+from pathlib import Path
+
+import pandas as pd
+from tensorboardX import SummaryWriter
+
+from uav_marl.evaluation.files import write_csv, write_text
+from uav_marl.training.stopping import STEPS
+
+
+class TrialLog:
+    """The trial writes it itself, so that after a kill it can be cut back to the checkpoint, with no gap or repeat."""
+
+    def __init__(self, folder: Path, resumed: dict[str, float]) -> None:
+        self._folder, self._file = folder, folder / "result.json"
+        # What follows the last line end was cut short.
+        lines = self._file.read_text(encoding="utf-8").split("\n")[:-1] if self._file.exists() else []
+        kept = [
+            line for line in lines if json.loads(line)["training_iteration"] <= resumed.get("training_iteration", 0)
+        ]
+        write_text(self._file, "".join(f"{line}\n" for line in kept))
+        self._events = SummaryWriter(str(folder), purge_step=int(resumed.get(STEPS, 0)) + 1, flush_secs=10)
+
+    def add(self, result: dict[str, float]) -> None:
+        result = {key: value for key, value in result.items() if math.isfinite(value)}
+        with self._file.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(result) + "\n")
+        for key, value in result.items():
+            self._events.add_scalar(f"ray/tune/{key}", value, int(result.get(STEPS, 0)))
+
+    def write_table(self) -> None:
+        write_csv(pd.read_json(self._file, lines=True, convert_dates=False), self._folder / "progress.csv", digits=10)
+        self._events.flush()
+
+    def close(self) -> None:
+        self._events.close()

@@ -1,0 +1,147 @@
+"""An experiment's trials: their settings, their folders, and how far they have come."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uav_marl.errors import InputError
+from uav_marl.policies.folders import checkpoints, find_checkpoint
+from uav_marl.scenarios import SCENARIOS, is_scenario
+from uav_marl.scenarios.files import open_scenario
+from uav_marl.training import spaces, stopping
+from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
+from uav_marl.training.progress import last_result, plain
+from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
+from uav_marl.world.sections import with_values
+from uav_marl.world.simulator import Simulator, simulator_for
+from uav_marl.world.task import Task
+
+MAX_TRIALS = 10_000
+PRUNED_FILE = "stopped-by-scheduler"
+
+# A run may go on with other values of these, as on another machine.
+_RESOURCE_KEYS = re.compile(r"num_(env_runners|learners|[cg]pus.*)$")
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: Any
+    config: dict[str, Any]  # the algorithm's, with `env`
+    stop: dict[str, float]
+    label: str
+    varied: dict[str, Any] = dataclasses.field(default_factory=dict)
+    checkpointing: Checkpointing = dataclasses.field(default_factory=Checkpointing)
+    search: Search | None = None
+    restore: Path | None = None
+    parent: Path = Path()
+
+    @property
+    def folder(self) -> Path:
+        """Its name has a digest of the settings, so that a trial never goes on from another's checkpoints."""
+        settings = {key: value for key, value in self.config.items() if not _RESOURCE_KEYS.match(key)}
+        digest = hashlib.sha256(json.dumps(plain([self.run, settings]), sort_keys=True).encode()).hexdigest()
+        return self.parent / f"{re.sub(r'[^A-Za-z0-9=,.+-]+', '_', self.label)[:80]}_{digest[:8]}"
+
+    def checkpoint(self) -> Path | None:
+        """Where it would go on from."""
+        return next(reversed(checkpoints(self.folder)), self.restore)
+
+    def result(self) -> dict[str, float]:
+        return last_result(checkpoint) if (checkpoint := self.checkpoint()) else {}
+
+    def finished(self) -> bool:
+        return stopping.share_done(self.stop, self.result()) == 1 or (self.folder / PRUNED_FILE).exists()
+
+    def scenario(self) -> str | type | None:
+        """The scenario behind ``env``, which may be its Gymnasium id; None for any other environment."""
+        env = self.config["env"]
+        gym_ids = {f"uav_marl/{name.replace('_v', '-v').capitalize()}": name for name in SCENARIOS}
+        return env if is_scenario(env) else gym_ids.get(str(env).removeprefix("uav_marl:"))
+
+    def simulator(self) -> Simulator[Any] | None:
+        if (scenario := self.scenario()) is None:
+            return None
+        return open_scenario(scenario, self.config.get("env_config"), "config.env_config")
+
+
+def make_trial(experiment: Experiment, point: Mapping[tuple[str, ...], Any], sample: int | None = None) -> Trial:
+    config = {**with_values(experiment.config, point), "env": experiment.env}
+    config["env_config"] = config.get("env_config") or {}
+    if isinstance(start := config.get("initial_policy"), str) and Path(start).exists():
+        config["initial_policy"] = str(Path(start).resolve())
+    if sample and isinstance(config.get("seed"), int) and ("seed",) not in point:
+        config["seed"] += sample  # or the samples would all be one run
+    words = [
+        f"{path[-1]}={value:.3g}" if isinstance(value, float) else f"{path[-1]}={value}"
+        for path, value in point.items()
+    ]
+    trial = Trial(
+        experiment.run,
+        config,
+        experiment.stop,
+        "_".join([algorithm_name(experiment.run), *words, *([] if sample is None else [str(sample)])]),
+        {".".join(path): value for path, value in point.items()},
+        experiment.checkpoint_config,
+        experiment.search,
+        experiment.restore and find_checkpoint(experiment.restore).resolve(),
+    )
+    if trial.stop:
+        return trial
+    simulator = trial.simulator()
+    budget = (
+        {stopping.STEPS: BUDGET_EPISODES * simulator.config.slots}
+        if simulator
+        else {stopping.EPISODES: BUDGET_EPISODES}
+    )
+    return dataclasses.replace(trial, stop=budget)
+
+
+def ranges_of(experiment: Experiment) -> list[spaces.Axis]:
+    """The axes that Optuna is to sample; none for a grid or a single run."""
+    axes = spaces.find_axes(experiment.config)
+    ranges = [axis for axis in axes if axis.kind != "grid_search"]
+    if ranges and len(ranges) < len(axes):
+        grid = next(axis for axis in axes if axis.kind == "grid_search")
+        raise InputError(f"config.{grid.key}: Optuna cannot mix grid_search with ranges; make it a `choice`")
+    return ranges
+
+
+def planned_trials(experiment: Experiment) -> list[Trial]:
+    """Every trial of a grid. For ranges, trials at their extremes, which are only there to be checked."""
+    if ranges := ranges_of(experiment):
+        return [make_trial(experiment, point) for point in spaces.extreme_points(ranges)]
+    axes = spaces.find_axes(experiment.config)
+    if (count := experiment.num_samples * math.prod(len(axis.values) for axis in axes)) > MAX_TRIALS:
+        raise InputError(f"config: the grid has {count:,} trials, and the limit is {MAX_TRIALS:,}")
+    samples = range(experiment.num_samples) if experiment.num_samples > 1 else [None]
+    trials = [make_trial(experiment, point, sample) for sample in samples for point in spaces.grid_points(axes)]
+    return list({trial.folder: trial for trial in trials}.values())
+
+
+def check_quickly(trial: Trial) -> None:
+    """The checks that need neither Ray nor torch, which take seconds to import."""
+    simulator, metrics = trial.simulator(), None
+    own = ALGORITHMS.get(trial.run) if isinstance(trial.run, str) else None
+    if own:
+        given = {"lambda_" if key == "lambda" else key: value for key, value in trial.config.items()}
+        rule = own[1].parse({key: value for key, value in given.items() if key in own[1].model_fields}, "config")
+        if simulator:
+            simulator_for(simulator.config, rule.num_envs_per_env_runner)
+            rule.check_memory(Task.of(simulator), simulator.config.slots)
+    if simulator:
+        simulator.reset(0)
+        metrics = list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size))).metrics)
+    keys = [*trial.stop, *filter(None, [trial.checkpointing.checkpoint_score_attribute])]
+    stopping.check_keys(keys, metrics, bool(trial.config.get("evaluation_interval")), complete=bool(own and simulator))
+    if trial.search and trial.search.metric not in (scores := ["reward", *metrics] if metrics else []):
+        raise InputError(
+            f"search.metric: must be one of a scenario's, {', '.join(scores)}; not {trial.search.metric!r}"
+        )
