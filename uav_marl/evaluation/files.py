@@ -55,6 +55,11 @@ def _as_text(cell: Any) -> Any:
     return cell if is_number else f"'{cell}"
 
 
+def plain_text(cell: str) -> str:
+    """A cell as it was before `write_csv` guarded it."""
+    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+
+
 def write_csv(table: "pd.DataFrame", path: Path, encoding: str = "utf-8", digits: int = 7) -> None:
     safe = table.apply(lambda column: column if column.dtype.kind in "fiub" else column.map(_as_text))
     with replacing(path) as partial:

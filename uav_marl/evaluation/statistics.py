@@ -44,3 +44,29 @@ def summarize(episodes: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
             first = by_seed[policies[0]]
             summary["reward − first"] = {policy: estimate(by_seed[policy] - first) for policy in policies[1:]}
     return summary
+
+
+def estimate_over_runs(values: Any) -> Estimate:
+    """For ``[training run, episode]``, where all runs meet the same episodes: both spreads count.
+
+    The two variances of the mean are added, with Welch and Satterthwaite's degrees of freedom.
+    """
+    values = np.asarray(values, float)
+    values = values[:, ~np.isnan(values).any(0)]
+    if 1 in values.shape or not values.size:
+        return estimate(values.ravel())
+    margins = values.mean(1), values.mean(0)
+    parts = [means.var(ddof=1) / len(means) for means in margins]
+    if not (variance := sum(parts)):
+        return Estimate(float(values.mean()), 0)
+    freedom = 1 / sum((part / variance) ** 2 / (len(means) - 1) for part, means in zip(parts, margins, strict=True))
+    return Estimate(float(values.mean()), float(stdtrit(freedom, 0.975) * math.sqrt(variance)))
+
+
+def percent_change(values: Any, base: Any) -> Estimate:
+    """``100·(mean − base's mean) / |base's mean|`` for paired tables like those above, by the delta method."""
+    mean, base_mean = np.nanmean(values), np.nanmean(base)
+    if not base_mean:
+        return Estimate(math.nan, math.nan)
+    spread = estimate_over_runs((values - mean / base_mean * base) / abs(base_mean))
+    return Estimate(float(100 * (mean - base_mean) / abs(base_mean)), 100 * spread.half_width)

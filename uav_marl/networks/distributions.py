@@ -4,6 +4,7 @@ Unlike torch's own, they draw from a given generator, and keep apart the log-pro
 """
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
@@ -12,10 +13,31 @@ from torch import Tensor
 _LOG_ROOT_TAU = 0.5 * math.log(2 * math.pi)
 
 
+class Noise:
+    """Random numbers ``[world, …]``. With ``twins``, each two worlds get the same for the parts that are not immediate."""
+
+    def __init__(self, generator: torch.Generator, twins: bool = False, immediate: Sequence[bool] = (False,)) -> None:
+        self._generator, self._twins, self._immediate = generator, twins, immediate
+
+    def for_part(self, index: int) -> "Noise":
+        return Noise(self._generator, self._twins and not self._immediate[index])
+
+    def normal(self, shape: torch.Size) -> Tensor:
+        return self._draw(torch.randn, shape)
+
+    def uniform(self, shape: torch.Size) -> Tensor:
+        return self._draw(torch.rand, shape)
+
+    def _draw(self, draw: Callable[..., Tensor], shape: torch.Size) -> Tensor:
+        if self._twins:
+            return draw((shape[0] // 2, *shape[1:]), generator=self._generator).repeat_interleave(2, 0)
+        return draw(shape, generator=self._generator)
+
+
 class Distribution(Protocol):
     size: int  # entries in a choice
 
-    def sample(self, generator: torch.Generator) -> Tensor:
+    def sample(self, noise: Noise) -> Tensor:
         """``[batch, agent, entry]``."""
 
     def mode(self) -> Tensor:
@@ -35,8 +57,8 @@ class Gaussian:
         self.mean, self.log_std, self.matters = mean, log_std, matters
         self.size = mean.shape[-1]
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        return torch.addcmul(self.mean, self.log_std.exp(), torch.randn(self.mean.shape, generator=generator))
+    def sample(self, noise: Noise) -> Tensor:
+        return torch.addcmul(self.mean, self.log_std.exp(), noise.normal(self.mean.shape))
 
     def mode(self) -> Tensor:
         return self.mean
@@ -60,8 +82,8 @@ class OneOf:
     def _one_hot(self, scores: Tensor) -> Tensor:
         return torch.zeros_like(scores).scatter_(-1, scores.argmax(-1, keepdim=True), 1)
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        gumbel = -(-torch.rand(self.log_probs.shape, generator=generator).log()).log()
+    def sample(self, noise: Noise) -> Tensor:
+        gumbel = -(-noise.uniform(self.log_probs.shape).log()).log()
         return self._one_hot(self.log_probs + gumbel)
 
     def mode(self) -> Tensor:
@@ -81,8 +103,8 @@ class Parts:
         self.parts = parts
         self.size = sum(part.size for part in parts)
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        return torch.cat([part.sample(generator) for part in self.parts], -1)
+    def sample(self, noise: Noise) -> Tensor:
+        return torch.cat([part.sample(noise.for_part(index)) for index, part in enumerate(self.parts)], -1)
 
     def mode(self) -> Tensor:
         return torch.cat([part.mode() for part in self.parts], -1)

@@ -16,7 +16,7 @@ class FlatSettings(Section):
     fcnet_hiddens: Widths = (256, 256)
     head_fcnet_hiddens: Widths = (128,)
     vf_share_layers: Flag = True
-    initial_std: Positive = 0.5
+    initial_std: Positive = 0.8
 
 
 class FlatNetwork(ActorCritic):

@@ -1,5 +1,6 @@
 """From a trial's settings to an ``AlgorithmConfig``, for this package's algorithms and for RLlib's own."""
 
+import logging
 from typing import Any
 
 import gymnasium
@@ -15,6 +16,10 @@ from uav_marl.training.config import ColumnarConfig, update_strictly
 from uav_marl.training.environments import register_scenario
 from uav_marl.training.settings import ALGORITHMS
 from uav_marl.training.trials import Trial
+
+# RLlib warns of its new API stack, and of deprecations in its own code, whenever a config or a module is made.
+for _name in "ray.rllib.algorithms.algorithm_config", "ray._common.deprecation":
+    logging.getLogger(_name).setLevel(logging.ERROR)
 
 
 def algorithm_class(run: Any) -> type[Algorithm]:

@@ -1,7 +1,6 @@
 """Where trials run: a private Ray on this machine, or a cluster. Either must have room for them."""
 
 import logging
-import os
 import socket
 import sys
 import sysconfig
@@ -13,7 +12,7 @@ import ray
 from ray._private.utils import get_num_cpus
 
 from uav_marl.errors import InputError
-from uav_marl.training.ray_start import require_token, start_ray
+from uav_marl.training.ray_start import has_token, require_token, start_ray
 
 CONNECT_TIMEOUT_S = 5
 
@@ -50,7 +49,7 @@ class Cluster:
         refuse_shortfall(needs, most_resources())
 
     def _join(self, options: Mapping[str, object]) -> None:
-        if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        if has_token():
             require_token()
         try:
             ray.init(self.address, **options)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingWarmRestarts
 
 from uav_marl.networks.base import ActorCritic
+from uav_marl.networks.distributions import Noise
 from uav_marl.training.advantages import against_siblings, gae
 from uav_marl.training.algorithm import ColumnarAlgorithm
 from uav_marl.training.config import ColumnarConfig
@@ -23,7 +24,7 @@ REWARD_SCALE_WEIGHT = 0.1  # of each batch in the running scale
 class PPOModule(TeamModule):
     def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
         distribution, value = self.network(inputs)
-        choice = distribution.sample(generator)
+        choice = distribution.sample(Noise(generator, self.rule.twin_worlds, self.network.immediate))
         return {"choice": choice, "log_prob": distribution.log_prob(choice), "value": value}
 
     def forward(self, batch: dict[str, Tensor], **kwargs: Any) -> dict[str, Tensor]:
@@ -100,7 +101,8 @@ class SPOR(ColumnarAlgorithm):
         return {**rows, "advantage": (advantages - advantages.mean(0)) / (advantages.std(0) + 1e-8)}
 
     def _with_advantages(self, rollout: Rollout) -> Rows:
-        gamma = self.rule.gamma * ~np.array(self.env_runner.module.network.immediate)
+        immediate = np.array(self.env_runner.module.network.immediate)
+        gamma = self.rule.gamma * ~immediate
         columns = {name: values[:-1] for name, values in rollout.columns.items()}
         live, terminated = rollout.live[..., None], rollout.terminated[..., None]
         rewards = self.reward_scale.apply(rollout.rewards[..., None], terminated, gamma, self.rule.value_scale)
@@ -108,6 +110,8 @@ class SPOR(ColumnarAlgorithm):
         columns["value_target"] = advantages + columns.pop("value")
         if self.rule.worlds_per_seed > 1:
             advantages = against_siblings(advantages, live, self.rule.worlds_per_seed)
+        if self.rule.twin_worlds:  # twins fly alike, so what is between them is due to the immediate parts alone
+            advantages = np.where(immediate, against_siblings(advantages, live, 2), advantages)
         return rollout.rows({**columns, "advantage": advantages})
 
 

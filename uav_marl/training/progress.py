@@ -1,5 +1,6 @@
 """``training.json``: how far a checkpoint's run had come. Every algorithm's checkpoints have one."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from numbers import Real
@@ -28,6 +29,10 @@ def plain(value: Any) -> Any:
         return str(one) if isinstance(one, Path) else class_path(one if hasattr(one, "__qualname__") else type(one))
 
     return json.loads(json.dumps(value, default=convert, skipkeys=True))
+
+
+def digest(settings: Any) -> str:
+    return hashlib.sha256(json.dumps(plain(settings), sort_keys=True).encode()).hexdigest()[:16]
 
 
 def flat_numbers(result: Mapping[str, Any], prefix: str = "") -> dict[str, float]:

@@ -12,6 +12,8 @@ import ray
 from ray._private import ray_constants
 from ray._private.node import Node
 
+from uav_marl.errors import InputError
+
 
 @contextlib.contextmanager
 def without_dashboard() -> Iterator[None]:
@@ -19,6 +21,10 @@ def without_dashboard() -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     with mock.patch.object(Node, "start_api_server"):
         yield
+
+
+def has_token() -> bool:
+    return bool(os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"))
 
 
 def require_token() -> None:
@@ -40,11 +46,24 @@ def start_ray(num_cpus: int | None = None, num_gpus: int | None = None, **option
     if ray.is_initialized():
         return
     stay_on_loopback()
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    if not has_token():
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     require_token()
     with without_dashboard():
         options = {"logging_level": logging.ERROR, **options}
         ray.init("local", num_cpus=num_cpus, num_gpus=num_gpus, include_dashboard=False, **options)
+
+
+def start_node(arguments: list[str]) -> None:
+    """``ray start`` with these arguments, but contacting nothing, and never without a token."""
+    from ray.scripts.scripts import start
+
+    if not has_token():
+        how = "export RAY_AUTH_TOKEN=$(openssl rand -hex 32)"
+        raise InputError(f"whoever reaches a Ray node can run code on it, so it needs a token, the same on all: {how}")
+    require_token()
+    with without_dashboard():
+        start.main([*arguments, "--disable-usage-stats"], "uav-marl node")
 
 
 def ensure_ray(entrypoint: str = "") -> None:

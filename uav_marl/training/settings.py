@@ -27,7 +27,7 @@ class RuleSettings(Section):
     initial_policy: str | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31), NUMBER] | None = None
     gamma: Discount
-    value_scale: Positive = 1
+    value_scale: Positive = 10
     grad_clip: Positive | None = None
     train_batch_size: Count
     num_envs_per_env_runner: Count
@@ -69,10 +69,11 @@ class SPORSettings(RuleSettings):
     sgdr_period_factor: Count = 2
     sgdr_min_lr: Rate = 0
     train_batch_size: Count = 4000
-    minibatch_size: Count = 500
-    num_epochs: Count = 4
+    minibatch_size: Count = 250
+    num_epochs: Count = 3
     num_envs_per_env_runner: Count = 100
     worlds_per_seed: Count = 1
+    twin_worlds: Flag = False
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -80,6 +81,8 @@ class SPORSettings(RuleSettings):
             raise SettingError(
                 "worlds_per_seed", f"must divide num_envs_per_env_runner, {self.num_envs_per_env_runner}"
             )
+        if self.twin_worlds and self.worlds_per_seed % 4:
+            raise SettingError("twin_worlds", "needs a worlds_per_seed that is a multiple of 4")
         if isinstance(self.lr, tuple) and sorted(self.lr) != list(self.lr):
             raise SettingError("lr", "a schedule is a list of [steps, rate], in the order of the steps")
         return self

@@ -1,8 +1,6 @@
 """An experiment's trials: their settings, their folders, and how far they have come."""
 
 import dataclasses
-import hashlib
-import json
 import math
 import re
 from collections.abc import Mapping
@@ -18,7 +16,7 @@ from uav_marl.scenarios import SCENARIOS, is_scenario
 from uav_marl.scenarios.files import open_scenario
 from uav_marl.training import spaces, stopping
 from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
-from uav_marl.training.progress import last_result, plain
+from uav_marl.training.progress import digest, last_result
 from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
 from uav_marl.world.sections import with_values
 from uav_marl.world.simulator import Simulator, simulator_for
@@ -47,8 +45,7 @@ class Trial:
     def folder(self) -> Path:
         """Its name has a digest of the settings, so that a trial never goes on from another's checkpoints."""
         settings = {key: value for key, value in self.config.items() if not _RESOURCE_KEYS.match(key)}
-        digest = hashlib.sha256(json.dumps(plain([self.run, settings]), sort_keys=True).encode()).hexdigest()
-        return self.parent / f"{re.sub(r'[^A-Za-z0-9=,.+-]+', '_', self.label)[:80]}_{digest[:8]}"
+        return self.parent / f"{re.sub(r'[^A-Za-z0-9=,.+-]+', '_', self.label)[:80]}_{digest([self.run, settings])[:8]}"
 
     def checkpoint(self) -> Path | None:
         """Where it would go on from."""
@@ -126,9 +123,15 @@ def planned_trials(experiment: Experiment) -> list[Trial]:
     return list({trial.folder: trial for trial in trials}.values())
 
 
+def metric_names(simulator: Simulator[Any]) -> list[str]:
+    """Found by playing a slot, since a variant may add its own."""
+    simulator.reset(0)
+    return list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size))).metrics)
+
+
 def check_quickly(trial: Trial) -> None:
     """The checks that need neither Ray nor torch, which take seconds to import."""
-    simulator, metrics = trial.simulator(), None
+    simulator = trial.simulator()
     own = ALGORITHMS.get(trial.run) if isinstance(trial.run, str) else None
     if own:
         given = {"lambda_" if key == "lambda" else key: value for key, value in trial.config.items()}
@@ -136,9 +139,7 @@ def check_quickly(trial: Trial) -> None:
         if simulator:
             simulator_for(simulator.config, rule.num_envs_per_env_runner)
             rule.check_memory(Task.of(simulator), simulator.config.slots)
-    if simulator:
-        simulator.reset(0)
-        metrics = list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size))).metrics)
+    metrics = metric_names(simulator) if simulator else None
     keys = [*trial.stop, *filter(None, [trial.checkpointing.checkpoint_score_attribute])]
     stopping.check_keys(keys, metrics, bool(trial.config.get("evaluation_interval")), complete=bool(own and simulator))
     if trial.search and trial.search.metric not in (scores := ["reward", *metrics] if metrics else []):

@@ -16,6 +16,8 @@ from uav_marl.world.simulator import Simulator
 UAV_COLOURS = ["#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3"]
 TROUBLE, INK, QUIET, GRID, PAPER = "#d55e00", "#222222", "#9a9a9a", "#ececec", "#ffffff"
 
+TRAIL = "#c8c8c8"
+
 MAP_PX, MARGIN_PX, HEADER_PX, FOOTER_PX = 480, 16, 48, 48
 FINE = 2  # the map is drawn this many times too large and then shrunk, which smooths its edges
 TRAIL_SLOTS = 200
@@ -68,7 +70,7 @@ class Picture(ABC):
         for uav, radius_px in enumerate((self.reach_m(uav_m[:, 2]) * self.px_per_m).tolist()):
             if radius_px < 2 * FINE * MAP_PX:
                 pen.circle(uav_px[uav], radius_px, outline=uav_colour(uav), width=FINE)
-            pen.line(trail_px[:, uav].ravel().tolist(), uav_colour(uav), 2 * FINE)
+            pen.line(trail_px[:, uav].ravel().tolist(), TRAIL, 3 * FINE)
         if slot:
             self.draw_users(pen, slot, user_px, uav_px)
         else:
@@ -100,7 +102,9 @@ class Picture(ABC):
         for uav, (x, y) in enumerate(uav_px if slot and len(uav_px) <= 12 else []):
             east = x < self._ground.width * 0.75
             place_px = self._corner_px[0] + x / FINE + (11 if east else -11), self._corner_px[1] + max(y / FINE - 12, 8)
-            pen.text(place_px, self.uav_label(slot, uav), INK, self._font, "lm" if east else "rm")
+            label, anchor = self.uav_label(slot, uav), "lm" if east else "rm"
+            pen.rectangle(pen.textbbox(place_px, label, self._font, anchor), PAPER)
+            pen.text(place_px, label, INK, self._font, anchor)
 
     def _draw_grid_and_legend(self, area_m: FloatArray) -> None:
         decade_m = 10 ** math.floor(math.log10(area_m.max() / 4))
@@ -117,7 +121,7 @@ class Picture(ABC):
             dot(pen, (x, 15 * FINE), 4, fill, outline)
             pen.text((x + 9 * FINE, 15 * FINE), label, INK, font, "lm")
             x += pen.textlength(label, font) + 30 * FINE
-        note = f"Triangles are UAVs, with their reach and trail. Grid: {cell_m:g} m."
+        note = f"Triangles are UAVs, with their reach and grey trail. Grid: {cell_m:g} m."
         pen.text((FINE * MARGIN_PX, 35 * FINE), note, INK, font, "lm")
         self._page.paste(footer.reduce(FINE), (0, self._page.height - FOOTER_PX))
 

@@ -13,7 +13,7 @@ from uav_marl.physics.geometry import shorten, squared_distance_m2
 from uav_marl.scenarios.coverage import forecast
 from uav_marl.world.task import Task
 
-EAST, NORTH, HEIGHT, DEMAND = range(4)  # the features that `decode` reads back
+EAST, NORTH, HEIGHT, DEMAND, REGRET = range(5)  # the features that are read back
 FEATURES = 11
 OFFSET_M = 20  # what an offset of 1 means
 
@@ -46,10 +46,10 @@ class CoverageSetNetwork(SetNetwork):
                 (user_m[..., 1] - uav_m[..., 1:2]) / reach_m,
                 uav_m[..., 2:] / model.lowest_m - 1,
                 demand,
+                10 * regret,
                 np.minimum(distance_m / reach_m, 5),
                 np.exp(distance_m * (-10 / reach_m)),
                 np.exp(distance_m * (-2 / reach_m)),
-                10 * regret,
                 np.exp(50 * regret),
                 np.exp(mates_m * (-2 / reach_m)),
                 distance_m > mates_m,
@@ -61,7 +61,8 @@ class CoverageSetNetwork(SetNetwork):
         users = inputs.shape[2]
         band = torch.cat([4 * per_uav[..., 3:], per_user[:, :, 1] + 1, per_user[:, :, 2]], -1)
         band_log_std = torch.cat([self.band_log_std[:1], self.band_log_std[1:].repeat_interleave(users)])
-        target = OneOf(10 * per_user[:, :, 0])
+        # It starts out leaning to the best places: noise, drawn afresh in each slot, would never make a long trip.
+        target = OneOf(10 * per_user[:, :, 0] + 20 * inputs[..., REGRET])
         return Parts(target, Gaussian(per_uav[..., :3], self.offset_log_std), Gaussian(band, band_log_std)), value
 
     def decode(self, inputs: FloatArray, choice: FloatArray) -> FloatArray:

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ["MPLBACKEND"] = "Agg"
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["coverage_v0", "offloading_v0"])
+def scenario(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def local_ray(tmp_path_factory):
+    """The guarded Ray, for algorithms that are built in the test's own process."""
+    import ray
+
+    from uav_marl.training import start_ray
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", str(tmp_path_factory.mktemp("ray_results")))
+        start_ray(num_cpus=4)
+        yield
+    ray.shutdown()

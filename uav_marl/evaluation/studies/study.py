@@ -1,0 +1,175 @@
+"""Study files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+from uav_marl.errors import InputError
+from uav_marl.names import suggest
+from uav_marl.world.sections import NUMBER, Count, Flag, Number, Section, SettingError, merged, with_values
+from uav_marl.world.yaml_files import read_yaml
+
+MAIN = "main"  # the case that a file's top level describes
+BASE = "base"  # stands in for a sweep's name at a case's own settings
+
+Seed = Annotated[int, Field(ge=0), NUMBER]
+Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+OneOrMore = pydantic.BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class Method(Section):
+    experiment: str | dict[str, Any] | None = None  # to be trained: an experiment file, or its entry
+    policy: Annotated[tuple[str, ...], OneOrMore] = ()  # ready: a name or a folder, or one for each training seed
+    network: str | None = None  # the class of a ready policy's own network
+
+    @pydantic.model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.experiment is None) == (not self.policy):
+            raise ValueError("give either `experiment` or `policy`")
+        return self
+
+
+class Sweep(Section):
+    key: str
+    values: Annotated[tuple[Number, ...], Field(min_length=1)]
+    label: str | None = None
+    retrain: tuple[str, ...] = ()  # the rest keep the policies that they learnt at the case's own settings
+    skip: tuple[str, ...] = ()
+    seeds: Seeds | None = None
+    episodes: Count | None = None
+
+
+class Case(Section):
+    env: str | None = None
+    env_config: dict[str, Any] = Field(default_factory=dict)
+    methods: dict[str, Method] = Field(default_factory=dict)
+    sweeps: dict[FileName, Sweep] = Field(default_factory=dict)
+    columns: tuple[str, ...] = ()  # the metrics in the report's table; by default all
+
+    @pydantic.model_validator(mode="after")
+    def _whole(self) -> Self:
+        if (self.env is None) != (not self.methods):
+            raise SettingError("env" if self.methods else "methods", "is required")
+        for name, sweep in self.sweeps.items():
+            for method in *sweep.retrain, *sweep.skip:
+                _check_known(f"sweeps.{name}", method, self.methods)
+        return self
+
+
+class Figure(Section):
+    kind: Literal["learning", "sweep", "bars", "snapshot"]
+    case: str = MAIN
+    metric: str = "reward"
+    sweep: str | None = None
+    method: str | None = None  # of a snapshot
+    caption: str = ""
+
+
+class Claim(Section):
+    """The method's mean, or its paired difference from ``against`` or from itself at ``against_at``, has a bound.
+
+    With several values in ``at`` or methods in ``against``, the worst pair is judged.
+    """
+
+    text: str
+    paper: str
+    case: str = MAIN
+    method: str
+    metric: str = "reward"
+    sweep: str | None = None
+    at: Annotated[tuple[Number, ...], OneOrMore] = ()
+    against: Annotated[tuple[str, ...], OneOrMore] = ()
+    against_at: Number | None = None
+    percent: Flag = False
+    above: Number | None = None
+    below: Number | None = None
+    reason: str = ""  # shown unless it holds
+
+    @pydantic.model_validator(mode="after")
+    def _one_bound(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("give either `above` or `below`")
+        if self.percent and not self.against and self.against_at is None:
+            raise SettingError("percent", "needs `against` or `against_at`")
+        return self
+
+
+@dataclass(frozen=True)
+class Point:
+    """Settings at which methods are evaluated."""
+
+    case: str
+    sweep: str
+    value: float | None
+    env: str
+    env_config: dict[str, Any]
+    methods: dict[str, Method]
+    retrain: tuple[str, ...]
+    seeds: tuple[int, ...]
+    episodes: int
+
+
+class Study(Case):
+    title: str
+    about: str = ""
+    seeds: Seeds = (0, 1, 2)
+    episodes: Count = 1000
+    cases: dict[FileName, Case] = Field(default_factory=dict)
+    figures: dict[FileName, Figure] = Field(default_factory=dict)
+    claims: tuple[Claim, ...] = ()
+
+    @property
+    def all_cases(self) -> dict[str, Case]:
+        return {**({MAIN: self} if self.methods else {}), **self.cases}
+
+    @pydantic.model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        if not self.all_cases:
+            raise SettingError("methods", "is required")
+        parts: dict[str, Figure | Claim] = {f"figures.{name}": figure for name, figure in self.figures.items()}
+        parts |= {f"claims[{index}]": claim for index, claim in enumerate(self.claims)}
+        for key, part in parts.items():
+            _check_known(f"{key}.case", part.case, self.all_cases)
+            case = self.all_cases[part.case]
+            methods, values = list(case.methods), ()
+            if part.sweep or getattr(part, "kind", None) == "sweep":
+                _check_known(f"{key}.sweep", part.sweep, case.sweeps)
+                sweep = case.sweeps[str(part.sweep)]
+                methods, values = [one for one in methods if one not in sweep.skip], sweep.values  # type: ignore[assignment]
+            if isinstance(part, Claim):
+                for method in part.method, *part.against:
+                    _check_known(key, method, methods)
+                if stray := {*part.at, part.against_at} - {None, *values}:
+                    raise SettingError(key, f"{stray.pop():g} is not a value of the sweep {part.sweep!r}")
+            elif part.kind == "snapshot":
+                _check_known(f"{key}.method", part.method, methods)
+        return self
+
+    def points(self) -> Iterator[Point]:
+        for name, case in self.all_cases.items():
+            env = str(case.env)
+            yield Point(name, BASE, None, env, case.env_config, case.methods, (), self.seeds, self.episodes)
+            for sweep_name, sweep in case.sweeps.items():
+                methods = {label: method for label, method in case.methods.items() if label not in sweep.skip}
+                for value in sweep.values:
+                    settings = merged(case.env_config, with_values({}, {tuple(sweep.key.split(".")): value}))
+                    seeds, episodes = sweep.seeds or self.seeds, sweep.episodes or self.episodes
+                    yield Point(name, sweep_name, value, env, settings, methods, sweep.retrain, seeds, episodes)
+
+
+def _check_known(key: str, name: str | None, known: Any) -> None:
+    if name not in known:
+        raise SettingError(key, f"{name!r} is not defined. {suggest(name, known)}")
+
+
+def read_study(path: Path) -> Study:
+    content = read_yaml(path)
+    try:
+        return Study.parse({"title": path.stem, **content})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,193 @@
+"""Running a study: training what is missing, evaluating everything on the same episodes, and writing its tables."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from uav_marl.errors import InputError, TrainingError
+from uav_marl.evaluation.episodes import evaluate
+from uav_marl.evaluation.files import replacing, write_csv
+from uav_marl.evaluation.studies import tables
+from uav_marl.evaluation.studies.snapshots import snapshot_table
+from uav_marl.evaluation.studies.study import BASE, Method, Point, Study
+from uav_marl.names import class_paths, suggest
+from uav_marl.policies.loading import load_policy
+from uav_marl.scenarios.files import is_scenario_file, open_scenario, read_scenario
+from uav_marl.training.experiments import Checkpointing, make_experiment, read_experiments
+from uav_marl.training.progress import digest, plain
+from uav_marl.training.runs import locked
+from uav_marl.training.settings import ALGORITHMS
+from uav_marl.training.stopping import STEPS
+from uav_marl.training.trials import Trial, check_quickly, metric_names, planned_trials
+from uav_marl.version import __version__
+from uav_marl.world.sections import merged
+from uav_marl.world.simulator import Simulator
+
+if TYPE_CHECKING:
+    from uav_marl.training.cluster import Cluster
+
+CURVE_POINTS = 50
+QUICK_EPISODES, QUICK_ITERATIONS, QUICK_SEEDS = 10, 2, 2
+
+Update = Callable[[str, float, str], None]
+
+
+@dataclass
+class Entry:
+    """One policy at one point."""
+
+    point: Point
+    method: str
+    seed: int | None
+    simulator: Simulator[Any]
+    source: Trial | str
+    network: Any
+
+    def policy(self) -> Any:
+        source = self.source.checkpoint() if isinstance(self.source, Trial) else self.source
+        return load_policy(source or "", self.simulator.config, self.network)
+
+
+class StudyRun:
+    """Making one checks the whole study. Its trials live in ``out/runs``, under a digest of their settings."""
+
+    def __init__(self, study: Study, source: Path, out: Path, quick: bool) -> None:
+        self.study, self._source, self._out, self._quick = study, source, out, quick
+        self._work = out.resolve() / "runs"
+        self.entries = [entry for point in study.points() for entry in self._entries(point)]
+        self.trials = list({one.source.folder: one.source for one in self.entries if isinstance(one.source, Trial)}.values())
+        for trial in self.trials:
+            check_quickly(trial)
+        for entry in self.entries:
+            if not isinstance(entry.source, Trial):
+                entry.policy()
+        self._check_metrics()
+
+    def _check_metrics(self) -> None:
+        for name, case in self.study.all_cases.items():
+            simulator = next(entry.simulator for entry in self.entries if entry.point.case == name)
+            known = ["reward", tables.TOTAL_COST, *metric_names(simulator)]
+            parts = [part for part in [*self.study.figures.values(), *self.study.claims] if part.case == name]  # type: ignore[attr-defined]
+            for metric in *case.columns, *(part.metric for part in parts):  # type: ignore[attr-defined]
+                if metric not in known:
+                    raise InputError(f"{simulator.name} has no metric {metric!r}. {suggest(metric, known)}")
+
+    def _scenario(self, env: str, env_config: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+        return read_scenario(self._source / env if is_scenario_file(env) else env, env_config)
+
+    def _entries(self, point: Point) -> list[Entry]:
+        if self._quick:
+            seeds = point.seeds[: QUICK_SEEDS if point.sweep == BASE else 1]
+            point = dataclasses.replace(point, seeds=seeds, episodes=QUICK_EPISODES)
+        here, own = (self._scenario(point.env, one.env_config) for one in (point, self.study.all_cases[point.case]))
+        simulator = open_scenario(*here)
+        moved = simulator.config != open_scenario(*own).config
+        entries = []
+        for label, method in point.methods.items():
+            for index, policy in enumerate(method.policy):
+                found = str(self._source / policy) if (self._source / policy).exists() else policy
+                entries.append(Entry(point, label, index if len(method.policy) > 1 else None, simulator, found, method.network))
+            for seed in point.seeds if method.experiment else ():
+                trial = self._trial(label, method, seed, *(here if moved and label in point.retrain else own))
+                entries.append(Entry(point, label, seed, simulator, trial, trial.config.get("network")))
+        return entries
+
+    def _trial(self, label: str, method: Method, seed: int, env: Any, env_config: dict[str, Any]) -> Trial:
+        flags: dict[str, Any] = {"config": {"seed": seed}} | ({"stop": {"training_iteration": QUICK_ITERATIONS}} if self._quick else {})
+        if isinstance(method.experiment, str):
+            experiments = read_experiments(self._source / method.experiment, flags)
+        else:
+            experiments = [make_experiment("study", {"env": env, **(method.experiment or {})}, flags, self._source)]
+        experiment = experiments[0]
+        # Of the experiment's own scenario, only how the agents see and steer is kept.
+        interface = {key: value for key, value in experiment.config.get("env_config", {}).items() if key == "interface"}
+        config = {**experiment.config, "env_config": merged(env_config, interface)}
+        trials = planned_trials(experiment.model_copy(update={"env": env, "config": config}))
+        if len(experiments) > 1 or len(trials) > 1:
+            raise InputError(f"methods.{label}: its experiment must be a single trial, apart from the seed")
+        # A trial's folder ignores the stop and the defaults, so that it can be resumed. A study's must not.
+        defaults = ALGORITHMS[experiment.run][1].parse({}) if experiment.run in ALGORITHMS else None
+        fixed = digest([trials[0].stop, defaults and defaults.model_dump()])[:6]
+        return dataclasses.replace(trials[0], label=f"{label[:40]}_seed={seed}_{fixed}", parent=self._work, checkpointing=Checkpointing(num_to_keep=1), search=None)
+
+    def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> None:
+        self._work.mkdir(parents=True, exist_ok=True)
+        with locked(self._work):
+            if waiting := [trial for trial in self.trials if not trial.finished()]:
+                self._train(waiting, make_cluster(), update)
+            episodes: tables.Episodes = defaultdict(dict)
+            for index, entry in enumerate(self.entries):
+                update("evaluating", index / len(self.entries), "")
+                point = entry.point
+                episodes[point.case, point.sweep, point.value, entry.method][entry.seed] = self._episodes(entry)
+            results = {
+                "runs": tables.run_table(episodes),
+                "summary": tables.summary_table(episodes),
+                "claims": tables.claim_table(self.study, episodes),
+                "curves": self._curves(),
+                "snapshots": self._snapshots(),
+            }
+            for name, table in results.items():
+                if len(table.columns):
+                    write_csv(table, self._out / f"{name}.csv", digits=5 if name in ("curves", "snapshots") else 7)
+
+    def _train(self, waiting: list[Trial], cluster: "Cluster", update: Update) -> None:
+        from uav_marl.training import building, tuner
+
+        needs = [building.check(trial) for trial in waiting]
+        cluster.check_locally(needs)
+        cluster.connect(needs, class_paths(plain([[trial.run, trial.config] for trial in waiting])))
+        done = {trial.folder: 0.0 for trial in waiting}
+
+        def report(trial: Trial, result: Mapping[str, float]) -> None:
+            done[trial.folder] = result["percent_done"] / 100
+            finished = sum(share == 1 for share in done.values())
+            update("training", sum(done.values()) / len(done), f"{finished} of {len(done)} runs done")
+
+        if errors := tuner.run_listed(waiting, report):
+            raise TrainingError("\n".join(f"{folder} failed: {error}" for folder, error in errors.items()))
+
+    def _episodes(self, entry: Entry) -> pd.DataFrame:
+        """A trained policy's episodes are kept, by its weights and the settings."""
+        policy, config, cache = entry.policy(), entry.simulator.config, None
+        if isinstance(entry.source, Trial):
+            key = [__version__, policy.manifest.weights_sha256, type(entry.simulator), config.model_dump(), entry.point.episodes]
+            cache = entry.source.folder / f"episodes-{digest(key)}.csv"
+            if cache.exists():
+                return pd.read_csv(cache, float_precision="round_trip")
+        table = evaluate(type(entry.simulator), policy, entry.point.episodes, 0, config.given()).drop(columns="policy")
+        table[tables.TOTAL_COST] = -table["reward"]
+        if cache:
+            with replacing(cache) as partial:
+                table.to_csv(partial, index=False)
+        return table
+
+    def _curves(self) -> pd.DataFrame:
+        """The training episodes' means at each case's own settings, in a bounded number of points."""
+        curves = [pd.DataFrame(columns=["case", "method", "training_seed", "steps"])]
+        for entry in self.entries:
+            if entry.point.sweep == BASE and isinstance(entry.source, Trial):
+                results = pd.read_json(entry.source.folder / "result.json", lines=True, convert_dates=False)
+                names = ["reward", *metric_names(entry.simulator)]
+                results = results.reindex(columns=[STEPS, *(f"env_runners/{name}" for name in names)]).set_axis(["steps", *names], axis=1)
+                curve = results.groupby(np.arange(len(results)) // math.ceil(len(results) / CURVE_POINTS)).mean()
+                curve[tables.TOTAL_COST] = -curve["reward"]
+                curves.append(curve.astype({"steps": int}).assign(case=entry.point.case, method=entry.method, training_seed=entry.seed))
+        return pd.concat(curves, ignore_index=True)
+
+    def _snapshots(self) -> pd.DataFrame:
+        wanted = {(one.case, one.method) for one in self.study.figures.values() if one.kind == "snapshot"}
+        first = {(one.point.case, one.method): one for one in reversed(self.entries) if one.point.sweep == BASE}
+        parts = [
+            snapshot_table(entry.simulator, entry.policy()).assign(case=case, method=method)
+            for (case, method), entry in first.items()
+            if (case, method) in wanted
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
