@@ -78,7 +78,9 @@ def test_frames_show_the_slot(module):
     frame = env.render()
     assert frame.shape == start.shape
     trouble = np.array([0xD5, 0x5E, 0x00])  # of users who go unserved, or miss their deadline
-    assert (np.abs(frame[48:-48] - trouble).sum(-1) < 60).sum() > 20 > (np.abs(start[48:-48] - trouble).sum(-1) < 60).sum()
+    assert (
+        (np.abs(frame[48:-48] - trouble).sum(-1) < 60).sum() > 20 > (np.abs(start[48:-48] - trouble).sum(-1) < 60).sum()
+    )
 
 
 def test_environments_load_neither_ray_nor_torch():

@@ -18,7 +18,9 @@ def play(data, simulator, flight_s):
     config, fields = simulator.config, simulator.observation_fields
     before_m = fields.read(simulator.reset(data.draw(st.integers(0, 1000))))["uav"][0]
     for _ in range(4):
-        step = simulator.step(data.draw(arrays(float, (1, config.uavs.count, simulator.action_fields.size), elements=ENTRIES)))
+        step = simulator.step(
+            data.draw(arrays(float, (1, config.uavs.count, simulator.action_fields.size), elements=ENTRIES))
+        )
         slot = {name: values[0] for name, values in simulator.last_slot.items()}
         after_m = slot["uav_position_m"]
         assert (step.observations >= 0).all() and (step.observations <= fields.high).all()
@@ -37,14 +39,25 @@ def shared_settings(data, side_m):
     return {
         "area_m": [side_m, side_m],
         "users": {"count": data.draw(st.integers(1, 9)), "layout": {"kind": "uniform"}},
-        "uavs": {"count": data.draw(st.integers(1, 4)), "start_m": None, "min_separation_m": 15, "altitude_m": data.draw(st.sampled_from([30, [30, 60]]))},
-        "interface": {"control": data.draw(st.sampled_from(["velocity", "heading_speed"])), "normalize": data.draw(st.booleans())},
+        "uavs": {
+            "count": data.draw(st.integers(1, 4)),
+            "start_m": None,
+            "min_separation_m": 15,
+            "altitude_m": data.draw(st.sampled_from([30, [30, 60]])),
+        },
+        "interface": {
+            "control": data.draw(st.sampled_from(["velocity", "heading_speed"])),
+            "normalize": data.draw(st.booleans()),
+        },
     }
 
 
 @given(st.data())
 def test_coverage(data):
-    radio = {"spectrum": data.draw(st.sampled_from(["separate", "shared"])), "snr_threshold_db": data.draw(st.sampled_from([0, 50]))}
+    radio = {
+        "spectrum": data.draw(st.sampled_from(["separate", "shared"])),
+        "snr_threshold_db": data.draw(st.sampled_from([0, 50])),
+    }
     simulator = batch("coverage_v0", radio=radio, **shared_settings(data, 200))
     for slot, metrics in play(data, simulator, 5):
         served = slot["user_uav"] >= 0
@@ -64,7 +77,9 @@ def test_offloading(data):
     for slot, metrics in play(data, simulator, 1):
         attached = slot["user_uav"] >= 0
         distance_m = np.linalg.norm(slot["user_position_m"][:, None] - slot["uav_position_m"][:, :2], axis=-1)
-        assert (distance_m[attached, slot["user_uav"][attached]] <= np.minimum(distance_m.min(1)[attached], 50) + 1e-3).all()
+        assert (
+            distance_m[attached, slot["user_uav"][attached]] <= np.minimum(distance_m.min(1)[attached], 50) + 1e-3
+        ).all()
         assert (slot["user_offloaded"] >= 0).all() and (slot["user_offloaded"] <= attached).all()
         assert (slot["uav_load_gigacycles"] <= 10 * hover_s * (1 + 1e-5)).all()
         assert 0 <= metrics["fairness"] <= 1
@@ -78,7 +93,13 @@ def one_slot(simulator, **fields):
 
 
 def test_coverage_ties_go_to_the_lowest_index_that_accepts():
-    simulator = batch("coverage_v0", users=standing([500, 500]), uavs={"start_m": [[400, 500], [600, 500]]}, demand={"probability": 1}, channel={"shadowing_db": 0})
+    simulator = batch(
+        "coverage_v0",
+        users=standing([500, 500]),
+        uavs={"start_m": [[400, 500], [600, 500]]},
+        demand={"probability": 1},
+        channel={"shadowing_db": 0},
+    )
     assert one_slot(simulator)["user_uav"] == [0]
     assert one_slot(simulator, association=[[-1e-6], [0]])["user_uav"] == [1]
 
@@ -91,7 +112,9 @@ def test_offloading_ties_and_the_exact_range():
 
 @pytest.mark.parametrize(("gigacycles", "missed"), [(1.8, 0), (1.801, 1)])
 def test_a_task_that_just_fits_its_deadline(gigacycles, missed):
-    simulator = batch("offloading_v0", users=standing([199, 1]), tasks={"gigacycles": gigacycles}, devices={"cpu_ghz": 0.9})
+    simulator = batch(
+        "offloading_v0", users=standing([199, 1]), tasks={"gigacycles": gigacycles}, devices={"cpu_ghz": 0.9}
+    )
     assert one_slot(simulator)["missed_deadlines"] == missed
 
 

@@ -37,7 +37,19 @@ def trained(algorithm, iterations):
     ("name", "settings"),
     [
         ("MAPPO", {"lr": 1e-2, "sgdr_period_steps": None, "train_batch_size": 200, "minibatch_size": 100}),
-        ("MADDPG", {"actor_lr": 3e-3, "critic_lr": 1e-2, "tau": 0.1, "action_penalty": 0.01, "train_batch_size": 64, "training_intensity": 8, "replay_buffer_config": {"capacity": 2000}, "model_config": {"fcnet_hiddens": [32, 32]}}),
+        (
+            "MADDPG",
+            {
+                "actor_lr": 3e-3,
+                "critic_lr": 1e-2,
+                "tau": 0.1,
+                "action_penalty": 0.01,
+                "train_batch_size": 64,
+                "training_intensity": 8,
+                "replay_buffer_config": {"capacity": 2000},
+                "model_config": {"fcnet_hiddens": [32, 32]},
+            },
+        ),
     ],
 )
 def test_each_rule_solves_a_toy_task(build, name, settings, ends):
@@ -47,7 +59,8 @@ def test_each_rule_solves_a_toy_task(build, name, settings, ends):
 
 
 @pytest.mark.parametrize(
-    ("name", "network"), [("SPOR", None), ("MAPPO", None), ("MAPPO", "set"), ("DDPG", None), ("MADDPG", None), ("MADRLZX", None)]
+    ("name", "network"),
+    [("SPOR", None), ("MAPPO", None), ("MAPPO", "set"), ("DDPG", None), ("MADDPG", None), ("MADRLZX", None)],
 )
 def test_every_algorithm_trains_on_both_scenarios_and_saves_what_it_learnt(build, scenario, name, network, tmp_path):
     algorithm = build(name, scenario, **({"network": network} if network else {}))
@@ -113,7 +126,10 @@ def test_initial_policy_takes_the_weights_and_nothing_else(build, name, tmp_path
 
 def test_a_batch_larger_than_the_episodes_plays_several(build):
     result = build("SPOR", train_batch_size=100, minibatch_size=120, num_epochs=1).train()
-    assert result["learners"]["__all_modules__"] == {"num_env_steps_trained_lifetime": 120, "num_grad_updates_lifetime": 1}
+    assert result["learners"]["__all_modules__"] == {
+        "num_env_steps_trained_lifetime": 120,
+        "num_grad_updates_lifetime": 1,
+    }
 
 
 def test_evaluation_during_training_uses_fixed_unseen_episodes(build):
@@ -147,8 +163,16 @@ def test_bad_settings(build, settings, message):
 
 def test_the_papers_values_are_the_defaults():
     spor, zx = SPORConfig(), uav_marl.training.MADRLZXConfig().training(tau=0.001)
-    assert [spor[key] for key in ("lr", "gamma", "lambda_", "clip_param", "vf_loss_coeff", "entropy_coeff", "grad_clip")] == [3e-4, 0.99, 0.95, 0.2, 0.5, 0.01, 0.5]
-    assert [zx[key] for key in ("actor_lr", "critic_lr", "gamma", "tau", "train_batch_size")] == [1e-4, 2e-4, 0.95, 0.001, 64]
+    assert [
+        spor[key] for key in ("lr", "gamma", "lambda_", "clip_param", "vf_loss_coeff", "entropy_coeff", "grad_clip")
+    ] == [3e-4, 0.99, 0.95, 0.2, 0.5, 0.01, 0.5]
+    assert [zx[key] for key in ("actor_lr", "critic_lr", "gamma", "tau", "train_batch_size")] == [
+        1e-4,
+        2e-4,
+        0.95,
+        0.001,
+        64,
+    ]
     assert [zx.replay_buffer_config[key] for key in ("capacity", "alpha", "beta")] == [20_000, 0.6, 0.4]
     assert MADDPGConfig().replay_buffer_config["alpha"] == 0
 
@@ -160,7 +184,11 @@ def test_a_config_works_with_a_plain_tuner(local_ray, tmp_path):
     (result,) = tune.Tuner(config.algo_class, param_space=config, run_config=run_config).fit()
     assert 0 <= result.metrics["env_runners"]["service_ratio"] <= 1
     saved = json.loads(next(tmp_path.rglob("policy.json")).read_text())
-    assert (saved["format"], saved["package_version"], saved["form"]["settings"]["slots"]) == (1, uav_marl.__version__, 10)
+    assert (saved["format"], saved["package_version"], saved["form"]["settings"]["slots"]) == (
+        1,
+        uav_marl.__version__,
+        10,
+    )
 
 
 @pytest.mark.parametrize(("name", "settings"), [("SPOR", {}), ("MADRLZX", {"twin_q": True, "policy_delay": 2})])

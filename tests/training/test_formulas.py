@@ -62,8 +62,16 @@ def test_sgdr_curve(build):
 
 
 def test_ppo_loss(build):
-    batch = {"advantage": torch.tensor([[1.0], [-2.0], [1.0]]), "log_prob": torch.zeros(3, 1, 1), "value_target": torch.zeros(3, 1)}
-    outputs = {"log_prob": torch.tensor([1.5, 0.5, 0.5]).log().view(3, 1, 1), "value": torch.full((3, 1), 20.0), "entropy": torch.tensor(7.0)}
+    batch = {
+        "advantage": torch.tensor([[1.0], [-2.0], [1.0]]),
+        "log_prob": torch.zeros(3, 1, 1),
+        "value_target": torch.zeros(3, 1),
+    }
+    outputs = {
+        "log_prob": torch.tensor([1.5, 0.5, 0.5]).log().view(3, 1, 1),
+        "value": torch.full((3, 1), 20.0),
+        "entropy": torch.tensor(7.0),
+    }
     loss = learner_of(build("SPOR")).compute_loss_for_module(batch=batch, fwd_out=outputs)
     assert loss.item() == pytest.approx(-(1.2 - 1.6 + 0.5) / 3 + 0.5 * 400 - 0.07)
 
@@ -72,7 +80,10 @@ def test_distributions_agree_with_torchs():
     mean, log_std, logits = torch.randn(5, 2, 3), torch.randn(3), torch.randn(5, 2, 4)
     parts = Parts(OneOf(logits), Gaussian(mean, log_std))
     choice = parts.sample(Noise(torch.Generator().manual_seed(0), immediate=(False, False)))
-    one_hot, normal = torch.distributions.OneHotCategorical(logits=logits), torch.distributions.Normal(mean, log_std.exp())
+    one_hot, normal = (
+        torch.distributions.OneHotCategorical(logits=logits),
+        torch.distributions.Normal(mean, log_std.exp()),
+    )
     expected = torch.stack([one_hot.log_prob(choice[..., :4]), normal.log_prob(choice[..., 4:]).sum(-1)], -1)
     torch.testing.assert_close(parts.log_prob(choice), expected)
     torch.testing.assert_close(parts.entropy(), one_hot.entropy().mean() + normal.entropy().sum(-1).mean())
@@ -139,7 +150,9 @@ def test_a_critic_sees_the_others_and_an_actor_does_not():
     assert seen.any(0).any(-1).tolist() == [False, True, False]
     for gradient in torch.autograd.grad(Critics(actors, 1)(inputs, actions)[0, 1].sum(), [inputs, actions]):
         assert gradient.any(0).all()
-    (seen,) = torch.autograd.grad(Actors(Task(3, 5, 2), ActorSettings(single_controller=True)).best(inputs)[:, 1].sum(), inputs)
+    (seen,) = torch.autograd.grad(
+        Actors(Task(3, 5, 2), ActorSettings(single_controller=True)).best(inputs)[:, 1].sum(), inputs
+    )
     assert seen.any(0).all()
 
 
@@ -166,7 +179,9 @@ def test_td3_targets_delay_and_soft_updates(build):
     batch |= {"reward": torch.tensor([1.0, 2]), "discount": torch.tensor([0.5, 0]), "weight": torch.tensor([3.0, 0])}
     assert learner.targets(batch, torch.Generator()).tolist() == [[6, 2], [16, 2]]
     outputs = {"q": torch.zeros(2, 2, 2)}
-    loss = learner.compute_loss_for_module(batch={**batch, "target": torch.tensor([[6.0, 2], [16, 2]])}, fwd_out=outputs)
+    loss = learner.compute_loss_for_module(
+        batch={**batch, "target": torch.tensor([[6.0, 2], [16, 2]])}, fwd_out=outputs
+    )
     assert loss.item() == 3 * (36 + 256) / 4
 
     actor, target = team.network.layers.layers[0].weight, team.target_network.layers.layers[0].weight

@@ -85,7 +85,9 @@ def test_tasks_are_fresh_each_slot_and_devices_each_episode():
 
 
 def test_shadowing_is_gaussian_in_decibels():
-    simulator = batch("coverage_v0", 500, users=standing([9, 9]), uavs={"start_m": [[9, 9]]}, channel={"shadowing_db": 4})
+    simulator = batch(
+        "coverage_v0", 500, users=standing([9, 9]), uavs={"start_m": [[9, 9]]}, channel={"shadowing_db": 4}
+    )
     simulator.reset(0)
     snrs_db = []
     for _ in range(4):

@@ -23,14 +23,15 @@ def total(values: FloatArray) -> FloatArray:
     return np.add.reduce(values, -1, np.float32)
 
 
-def one_hot(index: IntArray, uavs: int) -> BoolArray:
-    """``[..., user]`` indices of UAVs as a ``[..., uav, user]`` mask."""
-    return index[..., None, :] == np.arange(uavs)[:, None]
-
-
-def only_least(cost: FloatArray) -> BoolArray:
-    """Marks, in ``[..., uav, user]``, the UAV that costs each user least: the lowest index on a tie."""
-    return one_hot(cost.argmin(-2), cost.shape[-2])
+def only_least(cost: FloatArray, allowed: BoolArray | None = None) -> BoolArray:
+    """Marks, in ``[..., uav, user]``, the UAV that costs each user least, if it is ``allowed``; on a tie the first."""
+    marked = cost == np.minimum.reduce(cost, -2, keepdims=True)
+    if allowed is not None:
+        marked &= allowed
+    # Ties are rare, and argmin along this axis would take several times as long.
+    if np.count_nonzero(marked) > np.count_nonzero(np.logical_or.reduce(marked, -2)):
+        marked &= marked.cumsum(-2) == 1
+    return marked
 
 
 def owner(mask: BoolArray) -> IntArray:

@@ -16,7 +16,7 @@ from uav_marl.training.config import ColumnarConfig
 from uav_marl.training.learner import ColumnarLearner
 from uav_marl.training.module import TeamModule
 from uav_marl.training.rollout import Rollout, Rows, joined
-from uav_marl.training.settings import MAPPOSettings, SPORSettings
+from uav_marl.training.settings import MAPPOSettings, SPORSettings, value_at
 
 REWARD_SCALE_WEIGHT = 0.1  # of each batch in the running scale
 
@@ -35,9 +35,7 @@ class PPOModule(TeamModule):
 class PPOLearner(ColumnarLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         rule = self.rule
-        self.optimizer = self.add_adam(
-            "default_optimizer", self.team.parameters(), 0 if isinstance(rule.lr, tuple) else rule.lr
-        )
+        self.optimizer = self.add_adam("default_optimizer", self.team.parameters(), value_at(rule.lr, 0))
         self._sgdr = rule.sgdr_period_steps and CosineAnnealingWarmRestarts(
             self.optimizer, rule.sgdr_period_steps, rule.sgdr_period_factor, rule.sgdr_min_lr
         )
@@ -46,7 +44,7 @@ class PPOLearner(ColumnarLearner):
         """Sets the learning rate, which is a function of the steps sampled and needs no state of its own."""
         group = self.optimizer.param_groups[0]
         if isinstance(self.rule.lr, tuple):
-            group["lr"] = float(np.interp(env_steps, *zip(*self.rule.lr, strict=True)))
+            group["lr"] = value_at(self.rule.lr, env_steps)
         elif self._sgdr:
             self._sgdr.step(env_steps)
         return group["lr"]
@@ -54,7 +52,7 @@ class PPOLearner(ColumnarLearner):
     def compute_loss_for_module(self, *, batch: dict[str, Tensor], fwd_out: dict[str, Tensor], **kwargs: Any) -> Tensor:
         """Each agent's ratio, and each part's, is clipped by itself."""
         rule, advantages = self.rule, batch["advantage"].unsqueeze(1)
-        ratio = (fwd_out["log_prob"] - batch["log_prob"]).exp()
+        ratio = (fwd_out["log_prob"] - batch["log_prob"]).clamp(max=20).exp()  # beyond, it would overflow
         clipped = ratio.clamp(1 - rule.clip_param, 1 + rule.clip_param)
         policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
         vf_loss = torch.nn.functional.mse_loss(fwd_out["value"], batch["value_target"])

@@ -1,7 +1,9 @@
 """Each algorithm's own settings, with its paper's values as defaults. They can be checked without importing Ray."""
 
+import itertools
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
 import psutil
 import pydantic
 from pydantic import Field
@@ -15,6 +17,30 @@ BUDGET_EPISODES = 3000  # the SPOR paper's. The MADRL-ZX paper gives none, and g
 Whole = Annotated[int, Field(ge=0), NUMBER]
 Discount = Annotated[float, Field(ge=0, lt=1), NUMBER]
 Rate = Annotated[float, Field(ge=0), NUMBER]
+
+
+def _as_schedule(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [(0, value)]
+
+
+def _in_order(points: tuple[tuple[int, float], ...]) -> Any:
+    if any(earlier[0] >= later[0] for earlier, later in itertools.pairwise(points)):
+        raise ValueError("a schedule is a list of [steps, value], in the order of the steps")
+    return points if len(points) > 1 else points[0][1]
+
+
+# One number, or as in RLlib a list of [steps sampled, value], between which the value runs in straight lines.
+Schedule = Annotated[
+    tuple[tuple[Whole, Rate], ...],
+    Field(min_length=1),
+    pydantic.BeforeValidator(_as_schedule),
+    pydantic.AfterValidator(_in_order),
+    pydantic.PlainSerializer(lambda value: value),
+]
+
+
+def value_at(schedule: Any, env_steps: int) -> float:
+    return float(np.interp(env_steps, *zip(*_as_schedule(schedule), strict=True)))
 
 
 class RuleSettings(Section):
@@ -64,7 +90,7 @@ class SPORSettings(RuleSettings):
     vf_loss_coeff: NonNegative = 0.5
     entropy_coeff: NonNegative = 0.01
     grad_clip: Positive | None = 0.5
-    lr: Rate | Annotated[tuple[tuple[Whole, Rate], ...], Field(min_length=1)] = 3e-4
+    lr: Schedule = 3e-4  # type: ignore[assignment]
     sgdr_period_steps: Count | None = 200_000
     sgdr_period_factor: Count = 2
     sgdr_min_lr: Rate = 0
@@ -83,8 +109,6 @@ class SPORSettings(RuleSettings):
             )
         if self.twin_worlds and self.worlds_per_seed % 4:
             raise SettingError("twin_worlds", "needs a worlds_per_seed that is a multiple of 4")
-        if isinstance(self.lr, tuple) and sorted(self.lr) != list(self.lr):
-            raise SettingError("lr", "a schedule is a list of [steps, rate], in the order of the steps")
         return self
 
 
@@ -109,8 +133,8 @@ class MADDPGSettings(RuleSettings):
     training_intensity: Positive = 16
     num_steps_sampled_before_learning_starts: Whole = 2000
     replay_buffer_config: ReplaySettings = ReplaySettings()
-    exploration_std: NonNegative = 0.2
-    action_penalty: NonNegative = 0.01
+    exploration_std: NonNegative = 0.3
+    action_penalty: Schedule = 0.8  # type: ignore[assignment]
     twin_q: Flag = False
     policy_delay: Count = 1
     target_noise: NonNegative = 0

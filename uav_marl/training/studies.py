@@ -62,7 +62,9 @@ class StudyRun:
         self.study, self._source, self._out, self._quick = study, source, out, quick
         self._work = out.resolve() / "runs"
         self.entries = [entry for point in study.points() for entry in self._entries(point)]
-        self.trials = list({one.source.folder: one.source for one in self.entries if isinstance(one.source, Trial)}.values())
+        self.trials = list(
+            {one.source.folder: one.source for one in self.entries if isinstance(one.source, Trial)}.values()
+        )
         for trial in self.trials:
             check_quickly(trial)
         for entry in self.entries:
@@ -93,14 +95,18 @@ class StudyRun:
         for label, method in point.methods.items():
             for index, policy in enumerate(method.policy):
                 found = str(self._source / policy) if (self._source / policy).exists() else policy
-                entries.append(Entry(point, label, index if len(method.policy) > 1 else None, simulator, found, method.network))
+                entries.append(
+                    Entry(point, label, index if len(method.policy) > 1 else None, simulator, found, method.network)
+                )
             for seed in point.seeds if method.experiment else ():
                 trial = self._trial(label, method, seed, *(here if moved and label in point.retrain else own))
                 entries.append(Entry(point, label, seed, simulator, trial, trial.config.get("network")))
         return entries
 
     def _trial(self, label: str, method: Method, seed: int, env: Any, env_config: dict[str, Any]) -> Trial:
-        flags: dict[str, Any] = {"config": {"seed": seed}} | ({"stop": {"training_iteration": QUICK_ITERATIONS}} if self._quick else {})
+        flags: dict[str, Any] = {"config": {"seed": seed}} | (
+            {"stop": {"training_iteration": QUICK_ITERATIONS}} if self._quick else {}
+        )
         if isinstance(method.experiment, str):
             experiments = read_experiments(self._source / method.experiment, flags)
         else:
@@ -115,7 +121,13 @@ class StudyRun:
         # A trial's folder ignores the stop and the defaults, so that it can be resumed. A study's must not.
         defaults = ALGORITHMS[experiment.run][1].parse({}) if experiment.run in ALGORITHMS else None
         fixed = digest([trials[0].stop, defaults and defaults.model_dump()])[:6]
-        return dataclasses.replace(trials[0], label=f"{label[:40]}_seed={seed}_{fixed}", parent=self._work, checkpointing=Checkpointing(num_to_keep=1), search=None)
+        return dataclasses.replace(
+            trials[0],
+            label=f"{label[:40]}_seed={seed}_{fixed}",
+            parent=self._work,
+            checkpointing=Checkpointing(num_to_keep=1),
+            search=None,
+        )
 
     def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> None:
         self._work.mkdir(parents=True, exist_ok=True)
@@ -158,7 +170,13 @@ class StudyRun:
         """A trained policy's episodes are kept, by its weights and the settings."""
         policy, config, cache = entry.policy(), entry.simulator.config, None
         if isinstance(entry.source, Trial):
-            key = [__version__, policy.manifest.weights_sha256, type(entry.simulator), config.model_dump(), entry.point.episodes]
+            key = [
+                __version__,
+                policy.manifest.weights_sha256,
+                type(entry.simulator),
+                config.model_dump(),
+                entry.point.episodes,
+            ]
             cache = entry.source.folder / f"episodes-{digest(key)}.csv"
             if cache.exists():
                 return pd.read_csv(cache, float_precision="round_trip")
@@ -176,10 +194,16 @@ class StudyRun:
             if entry.point.sweep == BASE and isinstance(entry.source, Trial):
                 results = pd.read_json(entry.source.folder / "result.json", lines=True, convert_dates=False)
                 names = ["reward", *metric_names(entry.simulator)]
-                results = results.reindex(columns=[STEPS, *(f"env_runners/{name}" for name in names)]).set_axis(["steps", *names], axis=1)
+                results = results.reindex(columns=[STEPS, *(f"env_runners/{name}" for name in names)]).set_axis(
+                    ["steps", *names], axis=1
+                )
                 curve = results.groupby(np.arange(len(results)) // math.ceil(len(results) / CURVE_POINTS)).mean()
                 curve[tables.TOTAL_COST] = -curve["reward"]
-                curves.append(curve.astype({"steps": int}).assign(case=entry.point.case, method=entry.method, training_seed=entry.seed))
+                curves.append(
+                    curve.astype({"steps": int}).assign(
+                        case=entry.point.case, method=entry.method, training_seed=entry.seed
+                    )
+                )
         return pd.concat(curves, ignore_index=True)
 
     def _snapshots(self) -> pd.DataFrame:

@@ -37,7 +37,13 @@ _COLOURS = {
 }  # fmt: skip
 _SPARE_COLOURS = ["#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#661100"]
 _MARKERS = "osD^vP*X"
-_STYLE: Any = {"font.size": 9, "pdf.fonttype": 42, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
+_STYLE: Any = {
+    "font.size": 9,
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,
+}
 
 
 def _colour(study: Study, method: str) -> str:
@@ -52,7 +58,9 @@ def _band(axes: Axes, x: Any, mean: Any, half_width: Any, **style: Any) -> None:
 
 def _summary(folder: Path, figure: Figure) -> pd.DataFrame:
     table = read_table(folder, "summary")
-    return table[(table["case"] == figure.case) & (table["sweep"] == (figure.sweep or BASE)) & (table["metric"] == figure.metric)]
+    return table[
+        (table["case"] == figure.case) & (table["sweep"] == (figure.sweep or BASE)) & (table["metric"] == figure.metric)
+    ]
 
 
 def _learning(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
@@ -66,7 +74,9 @@ def _learning(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
         steps, by_seed = zip(*own.groupby("steps")[figure.metric], strict=True)
         mean, half_width = np.transpose([estimate(values) for values in by_seed])
         _band(axes, np.array(steps) / 1000, mean, half_width, color=_colour(study, method), label=method)
-    axes.set(xlabel="Environment steps (thousands)", ylabel=AXIS_LABELS.get(figure.metric, figure.metric), xlim=(0, None))
+    axes.set(
+        xlabel="Environment steps (thousands)", ylabel=AXIS_LABELS.get(figure.metric, figure.metric), xlim=(0, None)
+    )
 
 
 def _sweep(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
@@ -75,7 +85,15 @@ def _sweep(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
     for method, rows in _summary(folder, figure).groupby("method", sort=False):
         marker = _MARKERS[list(case.methods).index(str(method)) % len(_MARKERS)]
         rows = rows.sort_values("value")
-        _band(axes, rows["value"], rows["mean"], rows["half_width"], color=_colour(study, str(method)), marker=marker, label=method)
+        _band(
+            axes,
+            rows["value"],
+            rows["mean"],
+            rows["half_width"],
+            color=_colour(study, str(method)),
+            marker=marker,
+            label=method,
+        )
     axes.set(xlabel=sweep.label or sweep.key, ylabel=AXIS_LABELS.get(figure.metric, figure.metric), xticks=sweep.values)
 
 
@@ -112,7 +130,9 @@ def draw_figures(study: Study, folder: Path) -> None:
         with mpl.rc_context(_STYLE):
             canvas = Canvas(figsize=(5.2, 2.2 if figure.kind == "bars" else 3.3), layout="constrained")
             axes = canvas.subplots()
-            {"learning": _learning, "sweep": _sweep, "bars": _bars, "snapshot": _snapshot}[figure.kind](axes, study, figure, folder)
+            {"learning": _learning, "sweep": _sweep, "bars": _bars, "snapshot": _snapshot}[figure.kind](
+                axes, study, figure, folder
+            )
             axes.grid(color="#e6e6e6", linewidth=0.6)
             axes.set_axisbelow(True)
             if figure.kind != "bars":

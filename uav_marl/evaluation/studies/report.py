@@ -28,8 +28,12 @@ def method_table(summary: pd.DataFrame, case: str, columns: Sequence[str] = ()) 
     """The methods at a case's own settings."""
     rows = summary[(summary["case"] == case) & (summary["sweep"] == BASE)]
     metrics = list(columns) or [metric for metric in rows["metric"].unique() if metric != TOTAL_COST]
-    cells = {(row["method"], row["metric"]): Estimate(row["mean"], row["half_width"]) for row in rows.to_dict("records")}
-    return markdown_table(["method", *metrics], ([one, *(cells[one, metric] for metric in metrics)] for one in rows["method"].unique()))
+    cells = {
+        (row["method"], row["metric"]): Estimate(row["mean"], row["half_width"]) for row in rows.to_dict("records")
+    }
+    return markdown_table(
+        ["method", *metrics], ([one, *(cells[one, metric] for metric in metrics)] for one in rows["method"].unique())
+    )
 
 
 def claims_table(study: Study, claims: pd.DataFrame) -> str:
@@ -50,7 +54,9 @@ def claims_table(study: Study, claims: pd.DataFrame) -> str:
 def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
     case = study.all_cases[figure.case]
     if figure.kind == "learning":
-        return "Training episodes, with exploration; bands are over training seeds. Dashed methods were not trained here."
+        return (
+            "Training episodes, with exploration; bands are over training seeds. Dashed methods were not trained here."
+        )
     if figure.kind == "snapshot":
         return f"{figure.method} in the last slot of the episode with seed 0. The dotted circle is its reach."
     rows = summary[(summary["case"] == figure.case) & (summary["sweep"] == (figure.sweep or BASE))]

@@ -58,7 +58,9 @@ def _estimates(study: Study, claim: Claim, episodes: Episodes) -> Iterator[tuple
         if rival is None:
             yield " ".join(note), estimate_over_runs(_matrix(runs, claim.metric))
             continue
-        others = episodes[claim.case, claim.sweep or BASE, value if claim.against_at is None else claim.against_at, rival]
+        others = episodes[
+            claim.case, claim.sweep or BASE, value if claim.against_at is None else claim.against_at, rival
+        ]
         own, base = _matrix(runs, claim.metric), _matrix(others, claim.metric)
         if min(len(own), len(base)) > 1:  # runs pair up in order; a policy that was not trained pairs with each
             own, base = own[: len(base)], base[: len(own)]

@@ -4,9 +4,10 @@ import numpy as np
 
 from uav_marl.physics.arrays import FloatArray, only_least, total
 from uav_marl.physics.geometry import shorten, squared_distance_m2
-from uav_marl.scenarios.coverage.forecast import at_lowest
+from uav_marl.scenarios.coverage.forecast import at_lowest, favouring
 from uav_marl.scenarios.coverage.model import CoverageModel
-from uav_marl.world.planning_aids import Baseline, cluster_centres_m
+from uav_marl.world.clusters import cluster_centres_m
+from uav_marl.world.planning_aids import Baseline
 from uav_marl.world.settings import WorldSettings
 
 PARKING_SHARE = 235 / 2000  # of each side. It gives the mean distance that the SPOR paper reports for its baseline
@@ -21,11 +22,6 @@ class CoverageBaseline(Baseline):
     def towards(self, uav_m: FloatArray, ground_m: FloatArray) -> FloatArray:
         """One slot's move towards the lowest altitude above ``ground_m``."""
         return self.kept_apart(uav_m, shorten(at_lowest(self.model, ground_m) - uav_m, self.step_m))
-
-    def favouring(self, scores: FloatArray, demand: FloatArray) -> FloatArray:
-        """``bandwidth`` entries: +1 for the user with demand and the highest score, and −1 for the rest."""
-        favourite = np.where(demand > 0, scores, -np.inf).argmax(-1, keepdims=True)
-        return np.where(np.arange(scores.shape[-1]) == favourite, np.float32(1), np.float32(-1))
 
 
 class Fixed(CoverageBaseline):
@@ -46,5 +42,5 @@ class Centroid(CoverageBaseline):
         members = seen["demand"] * only_least(squared_distance_m2(cluster_centres_m(uav_m, user_m), user_m))
         counts = total(members)[..., None]
         move_m = self.towards(uav_m, np.where(counts > 0, members @ user_m / np.maximum(counts, 1), uav_m[..., :2]))
-        bandwidth = self.favouring(-squared_distance_m2(uav_m + move_m, user_m), seen["demand"])
+        bandwidth = favouring(-squared_distance_m2(uav_m + move_m, user_m), seen["demand"])
         return self.actions(move_m, self.config.slot_s, association=1, bandwidth=bandwidth)

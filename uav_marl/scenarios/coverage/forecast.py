@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_marl.physics.arrays import FloatArray, ratio, total
+from uav_marl.physics.fairness import fair_total
 from uav_marl.physics.geometry import squared_distance_m2
 from uav_marl.physics.units import from_db, to_db
 from uav_marl.scenarios.coverage.model import CoverageModel
@@ -63,6 +64,26 @@ def outlook(model: CoverageModel, place_m: FloatArray, user_m: FloatArray, mates
     own_chance, their_chance = _chance(model, snr_db), _chance(model, to_db(best + 1e-30))
     chance = own_chance + their_chance - own_chance * their_chance
     return Outlook(snr, own_chance * (snr >= best), chance, np.minimum(distance_m, nearest_m))
+
+
+def favouring(scores: FloatArray, demand: FloatArray) -> FloatArray:
+    """``bandwidth`` entries: +1 for the user with demand and the highest score, and −1 for the rest."""
+    favourite = np.where(demand > 0, scores, -np.inf).argmax(-1, keepdims=True)
+    return np.where(np.arange(scores.shape[-1]) == favourite, np.float32(1), np.float32(-1))
+
+
+def best_bandwidth(model: CoverageModel, snr: FloatArray, demand: FloatArray) -> FloatArray:
+    """The best link takes all that it may for the sum of rates; equal shares are best for the fair one."""
+    return np.zeros_like(snr) if model.config.reward.throughput == "fair" else favouring(snr, demand)
+
+
+def expected_rate(model: CoverageModel, view: Outlook, demand: FloatArray) -> FloatArray:
+    """This UAV's part of the reward's rate at each place, if it shares its band as well as can be."""
+    served = view.own_chance * demand[..., None, :]
+    rates_mbps = model.rates_mbps(view.snr, served, best_bandwidth(model, view.snr * served, served))
+    fair = model.config.reward.throughput == "fair"
+    throughput_mbps = fair_total(ratio(rates_mbps, served), served) if fair else total(rates_mbps)
+    return model.rate(throughput_mbps * np.minimum(total(served), 1))
 
 
 def expected_reward(

@@ -56,7 +56,7 @@ class CoverageModel:
         """Each user with demand goes to the best UAV that reaches and accepts it."""
         serving = (snr >= self.threshold) & (association >= 0) & demand[..., None, :]
         if snr.shape[-2] > 1:
-            serving &= only_least(-snr * serving)
+            serving = only_least(-snr * serving, serving)
         return Service(snr, serving, self.rates_mbps(snr, serving.astype(np.float32), bandwidth))
 
     def rates_mbps(self, snr: FloatArray, served: FloatArray, bandwidth: FloatArray) -> FloatArray:

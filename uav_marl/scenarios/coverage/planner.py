@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, only_least, ratio, total
-from uav_marl.physics.fairness import fair_total
+from uav_marl.physics.arrays import FloatArray, only_least
 from uav_marl.physics.geometry import length, shorten, squared_distance_m2
 from uav_marl.physics.units import from_db
 from uav_marl.scenarios.coverage import forecast
 from uav_marl.scenarios.coverage.baselines import CoverageBaseline
-from uav_marl.world.planning_aids import best_of_others, cluster_centres_m, least_indices, pick
+from uav_marl.world.clusters import cluster_centres_m
+from uav_marl.world.planning_aids import best_of_others, least_indices, pick
 
 # In units of reward, for one UAV. Distances are in slots of flight at full speed.
 TRAVEL_COST = 0.004  # for each slot to the target
@@ -20,8 +20,10 @@ NEIGHBOURS = 3  # users with demand that are tried as this slot's destination
 
 _ANGLES_RAD = np.arange(6) * np.pi / 3
 _RING = np.stack([np.cos(_ANGLES_RAD), np.sin(_ANGLES_RAD), 0 * _ANGLES_RAD], -1)
-# Round the straight move, in slots of flight: none, higher, and two rings.
-DETOURS = np.concatenate([[[0, 0, 0], [0, 0, 0.2]], 0.2 * _RING, 0.6 * _RING]).astype(np.float32)
+# Round the straight move, in slots of flight: none, three higher, and two rings.
+DETOURS = np.concatenate([[[0, 0, 0], [0, 0, 0.15], [0, 0, 0.35], [0, 0, 0.7]], 0.2 * _RING, 0.6 * _RING]).astype(
+    np.float32
+)
 
 
 class Planner(CoverageBaseline):
@@ -32,12 +34,12 @@ class Planner(CoverageBaseline):
         target_m = self._targets_m(uav_m, each_user_m, demand)
         place_m = self._places_m(uav_m, each_user_m, demand, target_m)
         view = forecast.outlook(self.model, place_m, user_m[:, None], self._teammates(uav_m, user_m))
-        reward = forecast.expected_reward(self.model, view, demand, self._rate(view, demand[:, :, None]))
+        reward = forecast.expected_reward(self.model, view, demand, forecast.expected_rate(self.model, view, demand))
         away = length(place_m[..., :2] - target_m[:, :, None]) / self.step_m
         best_m = pick(place_m, reward * uav_m.shape[1] - STRAY_COST * np.maximum(away - STRAY_FREE, 0))
         move_m = self.kept_apart(uav_m, best_m - uav_m)
         snr_db = forecast.links(self.model, uav_m + move_m, user_m)[1]
-        bandwidth = self._bandwidth(from_db(snr_db) * only_least(-snr_db), demand)
+        bandwidth = forecast.best_bandwidth(self.model, from_db(snr_db) * only_least(-snr_db), demand)
         return self.actions(move_m, self.config.slot_s, association=1, bandwidth=bandwidth)
 
     def _targets_m(self, uav_m: FloatArray, user_m: FloatArray, demand: FloatArray) -> FloatArray:
@@ -72,17 +74,3 @@ class Planner(CoverageBaseline):
         return forecast.Teammates(
             best, np.maximum(snr.sum(1, keepdims=True) - snr, best), -best_of_others(-horizontal_m)
         )
-
-    def _bandwidth(self, snr: FloatArray, demand: FloatArray) -> FloatArray:
-        """The best link takes all that it may for the sum of rates; equal shares are best for the fair one."""
-        return np.zeros_like(snr) if self.config.reward.throughput == "fair" else self.favouring(snr, demand)
-
-    def _rate(self, view: forecast.Outlook, demand: FloatArray) -> FloatArray:
-        """This UAV's expected part of the reward's rate at each place."""
-        served = view.own_chance * demand
-        rates_mbps = self.model.rates_mbps(view.snr, served, self._bandwidth(view.snr * served, demand))
-        if self.config.reward.throughput == "fair":
-            throughput_mbps = fair_total(ratio(rates_mbps, served), served)
-        else:
-            throughput_mbps = total(rates_mbps)
-        return self.model.rate(throughput_mbps * np.minimum(total(served), 1))

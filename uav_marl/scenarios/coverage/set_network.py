@@ -11,11 +11,14 @@ from uav_marl.networks.sets import SetNetwork, SetSettings, feature_array
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import shorten, squared_distance_m2
 from uav_marl.scenarios.coverage import forecast
+from uav_marl.world.planning_aids import pick
 from uav_marl.world.task import Task
 
 EAST, NORTH, HEIGHT, DEMAND, REGRET = range(5)  # the features that are read back
-FEATURES = 11
+SLOPES = slice(5, 8)
+FEATURES = 16
 OFFSET_M = 20  # what an offset of 1 means
+PROBES_M = OFFSET_M * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 2], [0, 0, 0]], np.float32)
 
 
 class CoverageSetNetwork(SetNetwork):
@@ -24,10 +27,10 @@ class CoverageSetNetwork(SetNetwork):
     The band is a ``focus``, which favours the user who is nearest after the flight, and two entries for each user.
     """
 
-    immediate = (False, False, True)
+    immediate = (False, True, True)
 
     def __init__(self, task: Task, settings: SetSettings) -> None:
-        super().__init__(task, settings, FEATURES, per_user=3, per_uav=4)
+        super().__init__(task, settings, FEATURES, per_user=3, per_uav=6)
         self.offset_log_std = nn.Parameter(torch.full((3,), math.log(0.4)))
         self.band_log_std = nn.Parameter(torch.full((3,), math.log(0.2)))
 
@@ -39,6 +42,12 @@ class CoverageSetNetwork(SetNetwork):
         distance_m = np.sqrt(squared_distance_m2(uav_m[..., None, :], user_m))[..., 0, :]
         value = forecast.hover_values(model, user_m, user_m, demand, mate_m)
         regret = value - value.max(-1, keepdims=True)
+        fleet_size = 1 + mate_m.shape[2]
+        step_m = max(model.config.uavs.max_speed_mps * model.config.slot_s, 1)
+        # A user who lies on the way to a good place is a stepping stone.
+        good_m = pick(user_m, fleet_size * regret - 0.04 * distance_m / reach_m)[..., None, :]
+        from_good_m = np.sqrt(squared_distance_m2(good_m, user_m))[..., 0, :]
+        progress = (np.sqrt(squared_distance_m2(good_m, uav_m[..., None, :]))[..., 0] - from_good_m) / step_m
         mates_m = np.sqrt(squared_distance_m2(mate_m, user_m).min(-2, initial=np.inf))
         return feature_array(
             [
@@ -46,24 +55,41 @@ class CoverageSetNetwork(SetNetwork):
                 (user_m[..., 1] - uav_m[..., 1:2]) / reach_m,
                 uav_m[..., 2:] / model.lowest_m - 1,
                 demand,
-                10 * regret,
+                10 * fleet_size * regret,
+                *self._slopes(uav_m, user_m, demand, mate_m),
                 np.minimum(distance_m / reach_m, 5),
                 np.exp(distance_m * (-10 / reach_m)),
                 np.exp(distance_m * (-2 / reach_m)),
-                np.exp(50 * regret),
+                np.exp(50 * fleet_size * regret),
                 np.exp(mates_m * (-2 / reach_m)),
                 distance_m > mates_m,
+                progress.clip(-2, 2),
+                demand * np.exp(np.minimum(1 - distance_m / step_m, 0)),
             ]
         )
+
+    def _slopes(
+        self, uav_m: FloatArray, user_m: FloatArray, demand: FloatArray, mate_m: FloatArray
+    ) -> list[FloatArray]:
+        """How service and distance change to the east and the north of the UAV, and whether height pays for its rate."""
+        model = self.simulator.model
+        probe_m = self.simulator.fleet.inside(forecast.at_lowest(model, uav_m[..., :2])[..., None, :] + PROBES_M)
+        view = forecast.outlook(model, probe_m, user_m, forecast.teammates(model, mate_m, user_m))
+        rate = forecast.expected_rate(model, view, demand) * (np.arange(len(PROBES_M)) >= 4)
+        east, west, north, south, high, low = np.split(
+            50 * (1 + mate_m.shape[2]) * forecast.expected_reward(model, view, demand, rate.astype(np.float32)), 6, -1
+        )
+        return [east - west, north - south, 2 * np.tanh(4 * np.maximum(high - low, 0))]
 
     def forward(self, inputs: Tensor) -> tuple[Distribution, Tensor]:
         per_user, per_uav, value = self.run(inputs)
         users = inputs.shape[2]
-        band = torch.cat([4 * per_uav[..., 3:], per_user[:, :, 1] + 1, per_user[:, :, 2]], -1)
+        band = torch.cat([4 * per_uav[..., 5:], per_user[:, :, 1] + 1, per_user[:, :, 2]], -1)
         band_log_std = torch.cat([self.band_log_std[:1], self.band_log_std[1:].repeat_interleave(users)])
         # It starts out leaning to the best places: noise, drawn afresh in each slot, would never make a long trip.
         target = OneOf(10 * per_user[:, :, 0] + 20 * inputs[..., REGRET])
-        return Parts(target, Gaussian(per_uav[..., :3], self.offset_log_std), Gaussian(band, band_log_std)), value
+        offset = per_uav[..., :3] + per_uav[..., [3, 3, 4]] * inputs[:, :, 0, SLOPES]
+        return Parts(target, Gaussian(offset, self.offset_log_std), Gaussian(band, band_log_std)), value
 
     def decode(self, inputs: FloatArray, choice: FloatArray) -> FloatArray:
         model, config, users = self.simulator.model, self.simulator.config, inputs.shape[2]

@@ -53,7 +53,7 @@ class OffloadingModel:
         """
         horizontal_m2 = squared_distance_m2(uav_m, user_m)
         candidate_m2 = horizontal_m2 if airborne is None else np.where(airborne[..., None], horizontal_m2, np.inf)
-        attached = (only_least(candidate_m2) & (candidate_m2 <= self.config.radio.range_m**2)).astype(np.float32)
+        attached = only_least(candidate_m2, candidate_m2 <= self.config.radio.range_m**2).astype(np.float32)
         height_m = uav_m[..., 2:]
         distance_m2 = of_own_uav(attached, horizontal_m2 + height_m * height_m)
         return attached, distance_m2 + (distance_m2 == 0)

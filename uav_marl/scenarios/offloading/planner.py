@@ -6,7 +6,8 @@ from uav_marl.physics.arrays import FloatArray, only_least, ratio, total
 from uav_marl.physics.geometry import length, shorten, squared_distance_m2
 from uav_marl.scenarios.offloading import allocation, forecast
 from uav_marl.scenarios.offloading.model import OffloadingModel
-from uav_marl.world.planning_aids import Baseline, best_of_others, cluster_centres_m, least_indices, pick
+from uav_marl.world.clusters import cluster_centres_m
+from uav_marl.world.planning_aids import Baseline, best_of_others, least_indices, pick
 from uav_marl.world.settings import WorldSettings
 
 RIM_SOFTNESS = 0.1  # of the range: users drift, so in the long run its edge is blurred

@@ -1,0 +1,7 @@
+# MADRL-ZX with uniform replay.
+offloading-maddpg:
+  run: MADDPG
+  env: offloading_v0
+  stop: {num_env_steps_sampled_lifetime: 120000}
+  config:
+    seed: 0
