@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -24,6 +25,7 @@ def local_ray(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", str(tmp_path_factory.mktemp("ray_results")))
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))  # for workers to import the tests' own classes
         start_ray(num_cpus=4)
         yield
     ray.shutdown()

@@ -1,8 +1,20 @@
 """Small environments with known answers."""
 
+import errno
+import os
+
 import numpy as np
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
+
+from uav_marl.training import SPOR
+
+
+class FillsTheDisk(SPOR):
+    def save_to_path(self, path=None, **kwargs):
+        super().save_to_path(path)
+        if self.iteration > 1:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 class Echo(ParallelEnv):

@@ -10,7 +10,7 @@ from uav_marl.world.task import Task
 
 
 class ActorSettings(Section):
-    fcnet_hiddens: Widths = (64, 64)
+    fcnet_hiddens: Widths = (64, 64, 64)
     single_controller: Flag = False
 
 

@@ -16,7 +16,7 @@ from uav_marl.training.learner import ColumnarLearner
 from uav_marl.training.module import TeamModule
 from uav_marl.training.replay import Replay
 from uav_marl.training.rollout import Rollout, Rows, joined
-from uav_marl.training.settings import DDPGSettings, MADDPGSettings, MADRLZXSettings, value_at
+from uav_marl.training.settings import DDPGSettings, MADDPGSettings, MADRLZXSettings
 
 TARGET_NOISE_CLIP = 0.5  # TD3's
 
@@ -56,7 +56,6 @@ class DDPGLearner(ColumnarLearner):
         self.critic_optimizer = self.add_adam("critic", team.critics.parameters(), self.rule.critic_lr)
         self._online = [*team.network.parameters(), *team.critics.parameters()]
         self._targets = [*team.target_network.parameters(), *team.target_critics.parameters()]
-        self._action_penalty = value_at(self.rule.action_penalty, 0)
         self._shards = max(1, self.config.num_learners)
         self.replay = Replay(-(-replay.capacity // self._shards), replay.alpha, replay.beta, replay.epsilon)
 
@@ -67,7 +66,6 @@ class DDPGLearner(ColumnarLearner):
 
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.replay.add(rows)
-        self._action_penalty = value_at(self.rule.action_penalty, timesteps["before"])
         updates = range(
             self._updates_by(timesteps["before"]), self._updates_by(timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME])
         )
@@ -108,7 +106,7 @@ class DDPGLearner(ColumnarLearner):
         if "own_q" not in fwd_out:
             return qf_loss
         # Without the penalty, tanh saturates and the actions stick at their limits.
-        policy_loss = self._action_penalty * fwd_out["pre_tanh"].square().mean() - fwd_out["own_q"].mean()
+        policy_loss = self.rule.action_penalty * fwd_out["pre_tanh"].square().mean() - fwd_out["own_q"].mean()
         self.report(policy_loss=policy_loss)
         return qf_loss + policy_loss
 

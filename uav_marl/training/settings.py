@@ -134,7 +134,7 @@ class MADDPGSettings(RuleSettings):
     num_steps_sampled_before_learning_starts: Whole = 2000
     replay_buffer_config: ReplaySettings = ReplaySettings()
     exploration_std: NonNegative = 0.3
-    action_penalty: Schedule = 0.8  # type: ignore[assignment]
+    action_penalty: NonNegative = 0.7
     twin_q: Flag = False
     policy_delay: Count = 1
     target_noise: NonNegative = 0

@@ -62,9 +62,9 @@ class StudyRun:
         self.study, self._source, self._out, self._quick = study, source, out, quick
         self._work = out.resolve() / "runs"
         self.entries = [entry for point in study.points() for entry in self._entries(point)]
-        self.trials = list(
-            {one.source.folder: one.source for one in self.entries if isinstance(one.source, Trial)}.values()
-        )
+        # A seed of every method comes before the next seed of any, so that a method that fails does so early.
+        in_turn = sorted(self.entries, key=lambda one: (one.point.sweep != BASE, one.seed or 0))
+        self.trials = list({one.source.folder: one.source for one in in_turn if isinstance(one.source, Trial)}.values())
         for trial in self.trials:
             check_quickly(trial)
         for entry in self.entries:
@@ -91,6 +91,7 @@ class StudyRun:
         here, own = (self._scenario(point.env, one.env_config) for one in (point, self.study.all_cases[point.case]))
         simulator = open_scenario(*here)
         moved = simulator.config != open_scenario(*own).config
+        counts = [(one.config.users.count, one.config.uavs.count) for one in (simulator, open_scenario(*own))]
         entries = []
         for label, method in point.methods.items():
             for index, policy in enumerate(method.policy):
@@ -100,6 +101,9 @@ class StudyRun:
                 )
             for seed in point.seeds if method.experiment else ():
                 trial = self._trial(label, method, seed, *(here if moved and label in point.retrain else own))
+                flat = trial.config.get("network", "flat") in ("flat", "actors")
+                if flat and counts[0] != counts[1] and label not in point.retrain:
+                    raise InputError(f"sweeps.{point.sweep}.retrain: must list {label!r}, whose network has one size")
                 entries.append(Entry(point, label, seed, simulator, trial, trial.config.get("network")))
         return entries
 

@@ -1,0 +1,106 @@
+"""Times this package beside its alternatives, in one run on one core: ``python scripts/peers.py OUT_FOLDER``.
+
+The peer simulators are installed from PyPI into an environment of their own, ``.venv/peers``.
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import plain_maddpg
+
+from uav_marl.benchmark import workloads
+from uav_marl.benchmark.timing import measure
+from uav_marl.evaluation.files import prepare_folder, write_csv
+from uav_marl.training.settings import MADRLZXSettings, SPORSettings
+
+PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0"]
+HERE = Path(__file__).parent
+PYTHON = HERE.parent / ".venv/peers/bin/python"
+SIMULATOR_S, TRAINING_S = 2, 4
+COVERAGE, OFFLOADING = "coverage_v0", "offloading_v0"
+
+
+def peer(name: str) -> float:
+    command = [PYTHON, HERE / "peer_workloads.py", name, str(SIMULATOR_S)]
+    return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1])
+
+
+def ours(make: Callable[..., workloads.Work], scenario: str, seconds: float = SIMULATOR_S, **options: Any) -> float:
+    return measure(partial(make, scenario, {}, **options), seconds)[0]
+
+
+def trains(scenario: str, run: str, **config: Any) -> float:
+    return ours(workloads.training, scenario, TRAINING_S, run=run, config=config)
+
+
+def rllib_ppo(scenario: str, agents: int, envs: int) -> float:
+    """With SPOR's network, batch and epochs. One agent uses the Gymnasium form, on which RLlib is faster."""
+    rule = SPORSettings.parse({})
+    model = {"fcnet_hiddens": [256, 256], "head_fcnet_hiddens": [128], "fcnet_activation": "relu", "free_log_std": True}
+    return trains(
+        scenario if agents > 1 else "uav_marl/Coverage-v0",
+        "PPO",
+        num_envs_per_env_runner=envs,
+        train_batch_size_per_learner=rule.train_batch_size,
+        minibatch_size=agents * rule.minibatch_size,  # RLlib counts agents' rows
+        num_epochs=rule.num_epochs,
+        use_kl_loss=False,
+        model_config={**model, "vf_share_layers": agents == 1},
+    )
+
+
+def comparisons() -> list[tuple[str, float, str, float]]:
+    rule = MADRLZXSettings.parse({})
+    updates_per_step = rule.training_intensity / rule.train_batch_size
+    mobile_env, simple_spread = peer("mobile-env"), peer("simple_spread")
+    single = {envs: rllib_ppo(COVERAGE, 1, envs) for envs in (8, 32, 125)}
+    multi = {envs: rllib_ppo(OFFLOADING, 3, envs) for envs in (4, 20, 100)}
+    best_single, best_multi = (max(rates, key=rates.__getitem__) for rates in (single, multi))
+    spor = trains(COVERAGE, "SPOR")
+    return [
+        ("coverage, PettingZoo (steps/s)", ours(workloads.parallel, COVERAGE), "mobile-env", mobile_env),
+        ("coverage, 1,024 worlds (steps/s)", ours(workloads.batch, COVERAGE, worlds=1024), "mobile-env", mobile_env),
+        ("offloading, PettingZoo (steps/s)", ours(workloads.parallel, OFFLOADING), "simple_spread", simple_spread),
+        (
+            "offloading, 1,024 worlds (steps/s)",
+            ours(workloads.batch, OFFLOADING, worlds=1024),
+            "simple_spread",
+            simple_spread,
+        ),
+        ("SPOR training (steps/s)", spor, "RLlib's PPO, 32 environments", single[32]),
+        ("SPOR training (steps/s)", spor, f"RLlib's PPO at its best, {best_single} environments", single[best_single]),
+        (
+            "MAPPO training, 3 UAVs (steps/s)",
+            trains(OFFLOADING, "MAPPO"),
+            f"RLlib's multi-agent PPO at its best, {best_multi} environments",
+            multi[best_multi],
+        ),
+        (
+            "MADRL-ZX (updates/s)",
+            updates_per_step * trains(OFFLOADING, "MADRL-ZX", num_steps_sampled_before_learning_starts=0),
+            "plain torch, agent by agent",
+            measure(plain_maddpg.updates, TRAINING_S)[0],
+        ),
+        ("coverage (frames/s)", ours(workloads.frames, COVERAGE), "mobile-env", peer("mobile-env frames")),
+    ]
+
+
+if __name__ == "__main__":
+    out = Path(sys.argv[1])
+    prepare_folder(out)
+    if not PYTHON.exists():
+        venv.create(PYTHON.parents[1], with_pip=True)
+        subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *PEERS], check=True)
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    table = pd.DataFrame(comparisons(), columns=["what", "ours", "against", "theirs"])
+    table["ratio"] = table["ours"] / table["theirs"]
+    write_csv(table, out / "peers.csv", digits=4)
+    print(table.round(1).to_string(index=False))

@@ -1,0 +1,92 @@
+import os
+import signal
+
+import pandas as pd
+import pytest
+
+import uav_marl
+from tests.cli.conftest import ROOT, small, wait_for, write
+from uav_marl.evaluation.statistics import estimate_over_runs
+from uav_marl.evaluation.studies.study import read_study
+from uav_marl.training.studies import StudyRun
+
+SETTINGS = {"slots": 10, "users": {"count": 3}}
+CLAIM = {"paper": "+1", "method": "=mine|", "against": "planner"}
+STUDY = {
+    "env": "offloading_v0",
+    "env_config": SETTINGS,
+    "seeds": [0, 1],
+    "episodes": 30,
+    "methods": {"=mine|": {"experiment": small(iterations=60)}, "planner": {"policy": "planner"}},
+    "sweeps": {"users": {"key": "users.count", "values": [3, 4], "retrain": ["=mine|"], "seeds": [0]}},
+    "figures": {
+        "curve": {"kind": "learning"},
+        "users": {"kind": "sweep", "sweep": "users", "metric": "cost"},
+        "bars": {"kind": "bars"},
+        "snapshot": {"kind": "snapshot", "method": "planner"},
+    },
+    "claims": [
+        {**CLAIM, "text": "better", "above": 0, "reason": "too <short>"},
+        {**CLAIM, "text": "worse", "below": 0},
+    ],
+}
+
+
+def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, local_ray):
+    write(shell.folder / "study.yaml", **STUDY)
+    process = shell.start("uav-marl", "study", "study.yaml", "--out", "out", "--ray-num-cpus", 1)
+    done = wait_for(lambda: list(shell.folder.glob("out/runs/*/checkpoint_000060/training.json")), process)[0]
+    os.kill(process.pid, signal.SIGKILL)
+    wait_for(lambda: not shell.processes())
+    out, written_at = shell.folder / "out", done.stat().st_mtime_ns
+    assert not (out / "summary.csv").exists()
+
+    call("study", "study.yaml", "--out", "out")
+    assert done.stat().st_mtime_ns == written_at
+    trials = [trial for trial in sorted(out.glob("runs/*/")) if '"count": 3' in (trial / "params.json").read_text()]
+    assert (len(trials), len(list(out.glob("runs/*/")))) == (2, 3)  # the sweep's first point is the default
+    rewards = (
+        uav_marl.evaluate("offloading_v0", [*trials, "planner"], 30, 0, SETTINGS)["reward"].to_numpy().reshape(3, 30)
+    )
+    row = pd.read_csv(out / "summary.csv").iloc[0]
+    assert (row["metric"], row["runs"]) == ("reward", 2)
+    assert (row["mean"], row["half_width"]) == pytest.approx(estimate_over_runs(rewards[:2]), rel=1e-5)
+    claims = pd.read_csv(out / "claims.csv")
+    assert claims["mean"].tolist() == pytest.approx([(rewards[:2] - rewards[2]).mean()] * 2, rel=1e-5)
+    assert claims["verdict"].tolist() in (["does not hold", "holds"], ["unclear", "unclear"])
+    report = (out / "README.md").read_text()
+    assert r"| =mine\| |" in report and r"too \<short\>" in report
+
+    for figure in out.glob("*.p[nd][gf]"):
+        figure.unlink()
+    log = shell.run("uav-marl", "study", "study.yaml", "--out", "out", "--plot-only", PYTHONPROFILEIMPORTTIME="1")
+    assert not {"ray", "torch"} & {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert len(list(out.glob("*.p[nd][gf]"))) == 8 and (out / "README.md").read_text() == report
+    assert "would overwrite" in call("study", "study.yaml", "--out", "out", "--quick", status=2)
+
+
+def test_a_run_whose_settings_changed_is_not_reused(tmp_path):
+    def folders(experiment):
+        study = read_study(write(tmp_path / "a.yaml", env="offloading_v0", methods={"a": {"experiment": experiment}}))
+        return {trial.folder for trial in StudyRun(study, tmp_path, tmp_path, quick=False).trials}
+
+    assert folders(small()) == folders(small())
+    assert not folders(small()) & (folders(small(lr=0.1)) | folders(small(iterations=2)))
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tuning/studies/*.yaml")), ids=lambda file: file.stem)
+def test_the_study_files_are_valid(file, tmp_path):
+    assert StudyRun(read_study(file), file.parent, tmp_path, quick=False).trials
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"figures": {"a": {"kind": "bars", "metric": "cots"}}}, "Did you mean 'cost'"),
+        ({"claims": [{**CLAIM, "text": "", "above": 0, "against": "planer"}]}, "claims[0]: 'planer' is not defined"),
+        ({"sweeps": {"users": {"key": "users.count", "values": [4]}}}, "retrain"),
+    ],
+)
+def test_bad_studies_are_refused_before_training(call, tmp_path, change, message):
+    write(tmp_path / "study.yaml", **{**STUDY, **change})
+    assert message in call("study", "study.yaml", "--out", "out", status=2)
