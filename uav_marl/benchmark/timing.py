@@ -90,7 +90,8 @@ def cases() -> Iterator[Case]:
 
 def rate_per_s(work: Work, seconds: float) -> float:
     """The best of the calls that fit in ``seconds``, since noise only slows."""
-    rates, end = [], time.perf_counter() + seconds
+    rates: list[float] = []
+    end = time.perf_counter() + seconds
     while not rates or time.perf_counter() < end:
         start = time.perf_counter()
         rates.append(work() / (time.perf_counter() - start))

@@ -116,4 +116,9 @@ def training(scenario: str, settings: Settings, run: str, config: Settings) -> W
 
 def start_up(code: str) -> Work:
     """A new Python that runs ``code``."""
-    return lambda: subprocess.run([sys.executable, "-c", code], check=True, capture_output=True) and 1
+
+    def work() -> float:
+        subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+        return 1
+
+    return work

@@ -1,7 +1,7 @@
 """``benchmark``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,7 +25,7 @@ def benchmark(
         raise InputError(f"--only: no row holds {only!r}; try coverage, default, batch, act or train")
     if out:
         files.prepare_folder(out)
-    rows = []
+    rows: list[list[Any]] = []
     with output.progress() as update:
         for case in cases:
             update("benchmark", len(rows) / len(cases), " ".join(case[:3]))

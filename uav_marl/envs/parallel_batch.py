@@ -34,7 +34,7 @@ class ParallelBatch:
             if not isinstance(space, Box):
                 raise InputError(f"env: these algorithms need Box spaces, not {space}")
         sizes = (max(box.low.size for box in boxes) for boxes in (observation_boxes, self._action_boxes.values()))
-        self.task = Task(len(self._index), *sizes)  # type: ignore[arg-type]
+        self.task = Task(len(self._index), *sizes)
         self.counted_if: Mapping[str, str] = {}
         inner = env.unwrapped
         if isinstance(inner, View):

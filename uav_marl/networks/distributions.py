@@ -14,7 +14,7 @@ _LOG_ROOT_TAU = 0.5 * math.log(2 * math.pi)
 
 
 class Noise:
-    """Random numbers ``[world, …]``. With ``twins``, each two worlds get the same for the parts that are not immediate."""
+    """Random numbers ``[world, …]``. With ``twins``, two worlds in a row share those of the lasting parts."""
 
     def __init__(self, generator: torch.Generator, twins: bool = False, immediate: Sequence[bool] = (False,)) -> None:
         self._generator, self._twins, self._immediate = generator, twins, immediate

@@ -13,9 +13,9 @@ IntArray = NDArray[Any]
 TINY = np.float32(1e-30)
 
 
-def ratio(part: FloatArray, whole: FloatArray) -> FloatArray:
+def ratio(part: FloatArray | float, whole: FloatArray | float) -> FloatArray:
     """``part / whole`` for a whole that is never negative; 0 where both are 0."""
-    return part / (whole + TINY)
+    return np.divide(part, whole + TINY)
 
 
 def total(values: FloatArray) -> FloatArray:

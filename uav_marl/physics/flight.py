@@ -53,7 +53,7 @@ def held_uavs(
     Both of a conflicting pair are held. That can put them in the way of others, so it repeats until no pair conflicts.
     """
     held = np.zeros(position_m.shape[:2], bool)
-    first, second = _pairs(held.shape[1])
+    first, second = _pairs(position_m.shape[1])
     if not len(first):
         return held
     gap_m = position_m.take(first, 1) - position_m.take(second, 1)

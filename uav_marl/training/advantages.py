@@ -25,7 +25,7 @@ def gae(
 
 
 def against_siblings(advantages: FloatArray, live: BoolArray, worlds_per_seed: int) -> FloatArray:
-    """Takes from ``[slot, world, part]`` the mean over the worlds that share a seed, and so the luck that they share."""
+    """Takes from ``[slot, world, part]`` the mean over the worlds that share a seed, and so their common luck."""
     grouped = advantages.reshape(len(advantages), -1, worlds_per_seed, advantages.shape[-1])
     siblings = live.reshape(*grouped.shape[:3], 1).sum(2, np.float32, keepdims=True)
     return (grouped - grouped.sum(2, keepdims=True) / np.maximum(siblings, 1)).reshape(advantages.shape)

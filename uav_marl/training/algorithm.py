@@ -176,7 +176,7 @@ class ColumnarAlgorithm(Algorithm):
 
     @classmethod
     def from_checkpoint(cls, path: Any, **kwargs: Any) -> Self:
-        """Rebuilds the algorithm from the checkpoint's JSON, or from ``config=`` if that is given. It unpickles nothing."""
+        """Rebuilds the algorithm from the checkpoint's JSON, or from ``config=``. It unpickles nothing."""
         folder = find_checkpoint(Path(getattr(path, "path", path)))
         algorithm = cls(kwargs.get("config") or checkpoints.saved_config(folder))
         algorithm.restore_from_path(folder)

@@ -31,7 +31,7 @@ _UNUSED = (
 
 
 def update_strictly(config: AlgorithmConfig, given: Mapping[str, Any]) -> None:
-    """``update_from_dict``, but a key that the config does not have is refused, where RLlib would take it in silence."""
+    """``update_from_dict``, but a key that the config does not have is refused, where RLlib would say nothing."""
     given = dict(given)
     known = [*vars(config), "model_config", "train_batch_size_per_learner", "rl_module_spec", "multiagent", "class"]
     for key in given:

@@ -53,7 +53,7 @@ class MultiAgentView(MultiAgentEnv):
         self.par_env = ParallelView(scenario, **env_config)
         self.possible_agents = self.agents = self.par_env.possible_agents
         self.observation_spaces, self.action_spaces = self.par_env.observation_spaces, self.par_env.action_spaces
-        self.observation_space, self.action_space = Dict(self.observation_spaces), Dict(self.action_spaces)
+        self.observation_space, self.action_space = Dict({**self.observation_spaces}), Dict({**self.action_spaces})
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, ...]:
         self._means = EpisodeMeans(self.par_env.simulator.counted_if)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import ray
 import torch
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
@@ -17,10 +18,16 @@ from uav_marl.errors import TrainingError
 from uav_marl.training import seeds
 from uav_marl.training.checkpoints import check_shapes, under
 from uav_marl.training.matmul import fast_matmul
+from uav_marl.training.rendezvous import meet_on_loopback
 from uav_marl.training.rollout import Rows
 
 
 class ColumnarLearner(TorchLearner):
+    def __init__(self, *, config: Any, **kwargs: Any) -> None:
+        super().__init__(config=config, **kwargs)
+        if config.num_learners and ray.util.get_node_ip_address() == "127.0.0.1":
+            meet_on_loopback()
+
     def build(self) -> None:
         self.rule = self.config.rule()
         self._reported: dict[str, list[Tensor]] = defaultdict(list)
@@ -43,7 +50,7 @@ class ColumnarLearner(TorchLearner):
         return optimizer
 
     def update(self, *, training_data: Any, timesteps: dict[str, int], **kwargs: Any) -> dict[str, float]:
-        """Learns from the rows of a batch, and returns the losses. RLlib's minibatch loop costs more than the update."""
+        """Learns from the rows of a batch, and returns the losses. RLlib's own loop costs more than the update."""
         batch = training_data.batch[DEFAULT_MODULE_ID]
         generator = seeds.learning_generator(
             self.config.seed, self._learner_index, timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]

@@ -37,13 +37,13 @@ def digest(settings: Any) -> str:
 
 def flat_numbers(result: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
     """The numbers in a nested result, under Tune's keys, such as ``env_runners/episode_return_mean``."""
-    numbers = {}
+    numbers: dict[str, Any] = {}
     for key, value in result.items():
         if isinstance(value, Mapping) and key != "config":
             numbers |= flat_numbers(value, f"{prefix}{key}/")
         elif isinstance(value, Real) and not isinstance(value, bool):
             numbers[f"{prefix}{key}"] = value.item() if isinstance(value, np.generic) else value
-    return numbers  # type: ignore[return-value]
+    return numbers
 
 
 def write_progress(folder: Path, result: Mapping[str, Any] | None, state: Mapping[str, Any]) -> None:

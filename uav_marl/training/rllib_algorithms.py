@@ -1,5 +1,6 @@
 """RLlib's own algorithms on the scenarios: one policy for all UAVs, the metrics in the results, and a saved policy."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from uav_marl.policies.trained import save_policy
 from uav_marl.training.environments import EPISODE_MEANS
 from uav_marl.world.task import Task
 
-SHARED_POLICY = "default_policy"
+SHARED_POLICY = "shared"
 
 
 def _shared_policy(*args: Any, **kwargs: Any) -> str:
@@ -47,20 +48,22 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
     inputs = torch.rand(8, task.agents, task.observation_size, generator=torch.Generator().manual_seed(0))
     expected, layers = _trace(module, inputs.flatten(1) if single_controller else inputs.flatten(0, 1))
     linears = [layer for layer in layers if isinstance(layer, nn.Linear)]
-    after = [type(then).__name__ for layer, then in zip(layers, layers[1:], strict=False) if layer in linears[:-1]]
+    after = [type(then).__name__ for layer, then in itertools.pairwise(layers) if layer in linears[:-1]]
     hidden = [name if name in ACTIVATIONS else "Identity" for name in after]
     for last in "Identity", "Tanh":
         widths = [layer.out_features for layer in linears[:-1]]
         settings = {"hiddens": widths, "activations": [*hidden, last], "single_controller": single_controller}
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             actor = PlainActor(task, PlainSettings.parse(settings))
-            for own, theirs in zip(actor.layers[::2], linears, strict=True):
+            own: Any
+            for own, theirs in zip(list(actor.layers)[::2], linears, strict=True):
                 if own.in_features != theirs.in_features:
                     return None
                 own.weight.copy_(theirs.weight[: own.out_features])  # the last layer's other half is the deviation
                 own.bias.copy_(theirs.bias[: own.out_features])
             if torch.allclose(actor.best(inputs).view_as(expected), expected, atol=1e-5):
-                return save_policy(actor, folder, {"algorithm": type(algorithm).__name__, "seed": config.seed})
+                save_policy(actor, folder, {"algorithm": type(algorithm).__name__, "seed": config.seed})
+                return
 
 
 def _trace(module: Any, observations: torch.Tensor) -> tuple[torch.Tensor, list[nn.Module]]:

@@ -91,7 +91,8 @@ class ColumnarRunner(EnvRunner, Checkpointable):
     def _play(self, episodes: Episodes, slots: int | None) -> Rollout:
         network = self.module.network
         recorded: list[Rows] = []
-        rewards, live, terminated = [], [], []
+        live: list[BoolArray] = []
+        rewards, terminated = [], []
         while True:
             inputs = network.encode(episodes.observations)
             outputs = self.module.explore(torch.from_numpy(inputs), self._generator)

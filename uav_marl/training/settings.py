@@ -40,7 +40,8 @@ Schedule = Annotated[
 
 
 def value_at(schedule: Any, env_steps: int) -> float:
-    return float(np.interp(env_steps, *zip(*_as_schedule(schedule), strict=True)))
+    steps, values = np.transpose(_as_schedule(schedule))
+    return float(np.interp(env_steps, steps, values))
 
 
 class RuleSettings(Section):

@@ -1,4 +1,4 @@
-"""One trial as a Tune ``Trainable``. It keeps its own checkpoints, so it goes on from the last after any kind of death."""
+"""One trial as a Tune ``Trainable``. It keeps its own checkpoints, and goes on from the last after any death."""
 
 import json
 import math
@@ -44,6 +44,7 @@ class TrialTrainable(tune.Trainable):
         self._trial = type(self).plan(config)
         self._algorithm: Any = None
         self._log: TrialLog | None = None
+        self._result: dict[str, float] = {}
         self._unsaved = False
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

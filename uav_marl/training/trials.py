@@ -93,7 +93,7 @@ def make_trial(experiment: Experiment, point: Mapping[tuple[str, ...], Any], sam
     if trial.stop:
         return trial
     simulator = trial.simulator()
-    budget = (
+    budget: dict[str, float] = (
         {stopping.STEPS: BUDGET_EPISODES * simulator.config.slots}
         if simulator
         else {stopping.EPISODES: BUDGET_EPISODES}

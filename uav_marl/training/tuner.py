@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import tempfile
 import time
 import warnings
@@ -63,8 +64,15 @@ class Watcher(tune.Callback):
             f"it died {trial.num_failures} times; the last: {trial.get_error()}"
         )
 
-    def on_experiment_end(self, trials: list[Any], **info: Any) -> None:
-        self.interrupted = any(trial.status not in ("TERMINATED", "ERROR") for trial in trials)
+    def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        """Tune answers Ctrl-C by stopping the trials in good order, but does not tell that it happened."""
+        if iteration == 0 and callable(tunes_own := signal.getsignal(signal.SIGINT)):
+
+            def note(*arguments: Any) -> None:
+                self.interrupted = True
+                tunes_own(*arguments)
+
+            signal.signal(signal.SIGINT, note)
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         """Ends the wait of trials for which a cluster that has shrunk has no room."""
@@ -99,12 +107,15 @@ def run_trials(
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
+        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
             tuner.fit()
         except InputError as error:
             raise TrainingError(str(error)) from None
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
     if watcher.interrupted:
-        raise KeyboardInterrupt  # Tune caught it, to stop the trials in good order
+        raise KeyboardInterrupt
     return watcher.errors
 
 

@@ -20,7 +20,7 @@ class EpisodeMeans:
         for name, values in {"reward": rewards, **metrics}.items():
             if name not in self.sums:
                 self.sums[name], self.slots[name] = np.zeros((2, len(rewards)))
-            condition = self._counted_if.get(name)
+            condition = self._counted_if.get(name, "")
             counted = live & (metrics[condition] != 0) if condition in metrics else live
             np.add(self.sums[name], values, out=self.sums[name], where=counted)
             self.slots[name] += counted

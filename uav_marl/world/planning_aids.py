@@ -1,4 +1,4 @@
-"""What the scenarios' planners share: reading observations, choosing among options, and keeping out of each other's way."""
+"""What the scenarios' planners share: reading observations, choosing among options, and keeping apart."""
 
 import numpy as np
 
@@ -39,7 +39,8 @@ class Baseline:
 
 def best_of_others(values: FloatArray) -> FloatArray:
     """For each entry of ``[world, uav, user]``, the largest among the other UAVs' entries for that user."""
-    second, first = np.moveaxis(np.partition(values, -2, axis=1)[:, -2:, None], 1, 0)
+    ranked = np.partition(values, -2, axis=1)
+    second, first = ranked[:, -2:-1], ranked[:, -1:]
     return np.where(values == first, second, first)
 
 

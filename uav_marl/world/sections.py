@@ -109,7 +109,7 @@ class Section(BaseModel):
         return self.model_dump(mode="json", exclude_unset=True)
 
     def _derive(self, key: str, value: Any) -> None:
-        """Fills in a value that follows from others. It does not count as given, so it follows them when they change."""
+        """Fills in a value that follows from others. It does not count as given, so it changes with them."""
         object.__setattr__(self, key, value)
 
 

@@ -114,8 +114,8 @@ def _snapshot(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
         axes.plot(trail["x_m"], trail["y_m"], color="#000000", linewidth=1, label="UAV's path" if first else None)
         axes.plot(uav["x_m"], uav["y_m"], "^", color="#000000", markersize=8, label="UAV" if first else None, zorder=3)
         axes.add_patch(Circle((uav["x_m"], uav["y_m"]), uav["reach_m"], fill=False, color=colour, linestyle=":"))
-        for user in users[users["uav"] == index].itertuples():
-            axes.plot([uav["x_m"], user.x_m], [uav["y_m"], user.y_m], color=colour, linewidth=0.5, alpha=0.6)
+        for user in users[users["uav"] == index].to_dict("records"):
+            axes.plot([uav["x_m"], user["x_m"]], [uav["y_m"], user["y_m"]], color=colour, linewidth=0.5, alpha=0.6)
     idle = users["demand"] == 0
     groups = [("served", users["uav"] >= 0, colour, "o"), ("not served", (users["uav"] < 0) & ~idle, "#d55e00", "x")]
     for label, chosen, shade, marker in [*groups, ("no demand", idle, "#888888", ".")]:

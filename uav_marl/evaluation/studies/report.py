@@ -55,7 +55,7 @@ def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
     case = study.all_cases[figure.case]
     if figure.kind == "learning":
         return (
-            "Training episodes, with exploration; bands are over training seeds. Dashed methods were not trained here."
+            "Training episodes, with exploration; bands are over training seeds. Dashed methods were not trained."
         )
     if figure.kind == "snapshot":
         return f"{figure.method} in the last slot of the episode with seed 0. The dotted circle is its reach."
@@ -65,7 +65,7 @@ def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
         sweep = case.sweeps[figure.sweep]
         kept = [name for name, one in case.methods.items() if one.experiment and name not in sweep.retrain + sweep.skip]
         caption += f" Retrained at each point: {', '.join(sweep.retrain)}." * bool(sweep.retrain)
-        caption += f" Trained at the default settings and evaluated as they are: {', '.join(kept)}." * bool(kept)
+        caption += f" Evaluated as trained at the default settings: {', '.join(kept)}." * bool(kept)
     return caption
 
 

@@ -35,7 +35,7 @@ class Fixed(CoverageBaseline):
 
 
 class Centroid(CoverageBaseline):
-    """Flies to the centroid of the users with demand, and favours the nearest. In a fleet, each has a k-means cluster."""
+    """Flies to the centroid of the users with demand, and favours the nearest. A fleet has k-means clusters."""
 
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)

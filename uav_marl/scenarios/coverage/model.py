@@ -36,7 +36,8 @@ class CoverageModel:
 
     def reach_m(self, height_m: FloatArray, margin_db: float = 0) -> FloatArray:
         """How far along the ground the mean SNR stays ``margin_db`` above the threshold, by bisection."""
-        near_m, step_m = np.zeros_like(height_m, np.float32), np.float32(2**22)
+        near_m: FloatArray = np.zeros_like(height_m, np.float32)
+        step_m = np.float32(2**22)
         while step_m > 0.005:
             holds = self.mean_snr_db(near_m + step_m, height_m) >= self.config.radio.snr_threshold_db + margin_db
             near_m, step_m = near_m + step_m * holds, step_m / 2

@@ -29,7 +29,8 @@ class CoveragePicture(Picture):
     @functools.cached_property
     def _reach_table_m(self) -> tuple[FloatArray, FloatArray]:
         simulator: Any = self.simulator
-        heights_m = np.linspace(*simulator.config.uavs.altitude_m, 64, dtype=np.float32)
+        low_m, high_m = simulator.config.uavs.altitude_m
+        heights_m = np.linspace(low_m, high_m, 64, dtype=np.float32)
         return heights_m, simulator.model.reach_m(heights_m)
 
     def reach_m(self, height_m: FloatArray) -> FloatArray:

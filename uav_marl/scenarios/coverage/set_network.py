@@ -71,7 +71,7 @@ class CoverageSetNetwork(SetNetwork):
     def _slopes(
         self, uav_m: FloatArray, user_m: FloatArray, demand: FloatArray, mate_m: FloatArray
     ) -> list[FloatArray]:
-        """How service and distance change to the east and the north of the UAV, and whether height pays for its rate."""
+        """How service and distance change east and north of the UAV, and whether height pays for its rate."""
         model = self.simulator.model
         probe_m = self.simulator.fleet.inside(forecast.at_lowest(model, uav_m[..., :2])[..., None, :] + PROBES_M)
         view = forecast.outlook(model, probe_m, user_m, forecast.teammates(model, mate_m, user_m))

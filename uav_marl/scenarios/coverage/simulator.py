@@ -87,7 +87,7 @@ class CoverageSimulator(Simulator[CoverageSettings]):
     def reward(self, metrics: Metrics) -> FloatArray:
         rate = metrics["rate"]
         if self.config.reward.throughput == "fair":
-            rate = self.model.rate(fair_total(self._service.rate_mbps.sum(1), self._service.serving.any(1)))
+            rate = self.model.rate(fair_total(self._service.rate_mbps.sum(1), self._service.serving.sum(1) > 0))
         terms = self.model.weigh(rate, metrics["service_ratio"], metrics["distance_m"])
         return terms * (metrics["demanding"] > 0) - self.config.reward.cancelled_move * metrics["cancelled_moves"]
 

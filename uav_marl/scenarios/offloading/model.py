@@ -1,4 +1,4 @@
-"""Attachment, delay, energy and cost in one slot, with no state. The simulator, the planner and the set network share it."""
+"""Attachment, delay, energy and cost in one slot, with no state. The simulator and the policies share it."""
 
 from typing import NamedTuple
 
