@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from uav_marl.cli import benchmark, node, policies, study, train
+from uav_marl.cli import benchmark, node, plan, policies, study, train
 from uav_marl.errors import InputError, TrainingError
 from uav_marl.version import __version__
 
@@ -51,7 +51,7 @@ def rllib() -> None:
 
 def uav_marl() -> None:
     app = _app("Drones that restore communications after a disaster: train, compare and plan.")
-    for command in policies.compare, policies.render, study.study, benchmark.benchmark:
+    for command in policies.compare, policies.render, study.study, plan.plan, benchmark.benchmark:
         app.command()(command)
     app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(node.node)
     _run(app)

@@ -23,6 +23,13 @@ def total(values: FloatArray) -> FloatArray:
     return np.add.reduce(values, -1, np.float32)
 
 
+def unsorted(values: FloatArray, order: IntArray) -> FloatArray:
+    """Puts back values that were taken in ``order`` along the last axis."""
+    result = np.empty_like(values)
+    np.put_along_axis(result, order, values, -1)
+    return result
+
+
 def only_least(cost: FloatArray, allowed: BoolArray | None = None) -> BoolArray:
     """Marks, in ``[..., uav, user]``, the UAV that costs each user least, if it is ``allowed``; on a tie the first."""
     marked = cost == np.minimum.reduce(cost, -2, keepdims=True)

@@ -75,3 +75,12 @@ def held_uavs(
 def kinetic_energy_j(speed_mps: FloatArray, mass_kg: float, fly_s: float) -> FloatArray:
     """``0.5·mass·fly_s·speed²``, the MADRL-ZX paper's model. Hovering is free in it."""
     return (0.5 * mass_kg * fly_s) * speed_mps * speed_mps
+
+
+def rotary_wing_power_w(
+    speed_mps: FloatArray, blade_w: float, induced_w: float, tip_mps: float, induced_mps: float, drag_kg_per_m: float
+) -> FloatArray:
+    """``P₀(1 + 3V²/U²) + Pᵢ·√(√(1 + V⁴/4v₀⁴) − V²/2v₀²) + ½·d₀ρsA·V³`` (Zeng, Xu and Zhang, 2019), in level flight."""
+    lift = np.square(speed_mps / induced_mps) / 2
+    induced = 1 / np.sqrt(np.hypot(1, lift) + lift)  # the same root, without a difference of near-equal numbers
+    return blade_w * (1 + 3 * np.square(speed_mps / tip_mps)) + induced_w * induced + drag_kg_per_m / 2 * speed_mps**3

@@ -6,14 +6,13 @@ from typing import Any, Self
 
 import pydantic
 
-from uav_marl.errors import InputError
+from uav_marl.errors import InputError, read_bytes
 from uav_marl.names import class_path
 from uav_marl.physics.flight import Control
 from uav_marl.policies.folders import POLICY_FILE
 from uav_marl.scenarios import SCENARIOS, simulator_class
 from uav_marl.version import __version__
 from uav_marl.world.simulator import Simulator
-from uav_marl.world.yaml_files import read_bytes
 
 FORMAT = 1
 

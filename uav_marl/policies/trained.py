@@ -7,7 +7,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from uav_marl.errors import InputError
+from uav_marl.errors import InputError, read_bytes
 from uav_marl.names import class_path, import_class, is_class_path, suggest
 from uav_marl.networks.base import Network
 from uav_marl.networks.deterministic import Actors
@@ -20,7 +20,6 @@ from uav_marl.policies.folders import POLICY_FILE, WEIGHTS_FILE
 from uav_marl.policies.manifest import Form, Manifest
 from uav_marl.world.simulator import Simulator, simulator_for
 from uav_marl.world.task import Task
-from uav_marl.world.yaml_files import read_bytes
 
 # Files hold these names and not class paths, so the classes are free to move.
 _FIXED_SIZE: dict[str, type[Network]] = {"flat": FlatNetwork, "actors": Actors, "plain": PlainActor}

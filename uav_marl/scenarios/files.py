@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from uav_marl.errors import InputError
-from uav_marl.scenarios import simulator_class
+from uav_marl.scenarios import is_scenario, simulator_class
+from uav_marl.world.real_places import reads_files, with_paths_from
 from uav_marl.world.sections import Section, merged
 from uav_marl.world.simulator import Simulator
 from uav_marl.world.yaml_files import read_yaml
@@ -34,7 +35,7 @@ def read_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) 
         file = _ScenarioFile.parse(content)
     except InputError as error:
         raise InputError(f"{scenario}: {error}") from None
-    return file.env, merged(file.env_config or {}, changes or {})
+    return file.env, merged(with_paths_from(Path(scenario).parent, file.env_config or {}), changes or {})
 
 
 def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, prefix: str = "") -> Simulator[Any]:
@@ -43,3 +44,10 @@ def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, 
     cls = simulator_class(name)
     cls.Settings.parse(settings, prefix)  # first, as a key such as `worlds` or 1 would be no keyword for the class
     return cls(1, **settings)
+
+
+def self_contained(env: Any, env_config: Any) -> Any:
+    """Settings with the points of any file in place of its path, which other machines may not have."""
+    if not (reads_files(env_config) and is_scenario(env)):
+        return env_config
+    return {**env_config, "users": open_scenario(env, env_config, "config.env_config").config.users.given()}

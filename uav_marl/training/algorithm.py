@@ -21,6 +21,7 @@ from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV
 from uav_marl.errors import TrainingError
 from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint
 from uav_marl.policies.trained import save_policy
+from uav_marl.scenarios.files import self_contained
 from uav_marl.training import checkpoints
 from uav_marl.training.config import spaces_of
 from uav_marl.training.ray_start import ensure_ray
@@ -41,6 +42,7 @@ class ColumnarAlgorithm(Algorithm):
         self.config = config = config.copy(copy_frozen=False)
         if config.seed is None:
             config.seed = secrets.randbits(31)  # checkpoints record it, so this run too can be repeated
+        config.env_config = self_contained(config.env, config.env_config)
         self.rule = config.rule()
         self.task, slots = config.probe()
         self.rule.check_memory(self.task, slots)

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from uav_marl.errors import InputError
+from uav_marl.errors import InputError, read_bytes
 from uav_marl.names import is_class_path
 from uav_marl.scenarios.files import is_scenario_file, read_scenario
 from uav_marl.training.settings import Whole
 from uav_marl.training.stopping import OLD_KEYS
+from uav_marl.world.real_places import with_paths_from
 from uav_marl.world.sections import NUMBER, Count, Flag, Positive, Section, merged
-from uav_marl.world.yaml_files import read_bytes, read_yaml
+from uav_marl.world.yaml_files import read_yaml
 
 
 def _current_key(key: str) -> str:
@@ -64,6 +65,8 @@ def make_experiment(name: str, given: Any, flags: Mapping[str, Any], folder: Pat
     entry = {key: value for key, value in given.items() if value is not None}
     if isinstance(config := entry.get("config"), Mapping):
         entry["config"] = config = dict(config)
+        if "env_config" in config:
+            config["env_config"] = with_paths_from(folder, config["env_config"])
         if env := config.pop("env", None):
             entry.setdefault("env", env)
         if isinstance(start := config.get("initial_policy"), str) and (folder / start).exists():

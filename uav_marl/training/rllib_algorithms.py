@@ -38,11 +38,11 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
     """Saves the actor as a `PlainActor`, if that acts just as it does. RLlib's own form could only be unpickled."""
     config, weights = algorithm.config, algorithm.learner_group.get_weights()
     if len(weights) > 1 or config._env_to_module_connector or config._module_to_env_connector:
-        return None
+        return
     ((module_id, state),) = weights.items()
     module = algorithm.get_module(module_id)
     if module.is_stateful():
-        return None
+        return
     module.set_state(state)
     single_controller = not config.is_multi_agent
     inputs = torch.rand(8, task.agents, task.observation_size, generator=torch.Generator().manual_seed(0))
@@ -58,7 +58,7 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
             own: Any
             for own, theirs in zip(list(actor.layers)[::2], linears, strict=True):
                 if own.in_features != theirs.in_features:
-                    return None
+                    return
                 own.weight.copy_(theirs.weight[: own.out_features])  # the last layer's other half is the deviation
                 own.bias.copy_(theirs.bias[: own.out_features])
             if torch.allclose(actor.best(inputs).view_as(expected), expected, atol=1e-5):

@@ -27,6 +27,7 @@ from uav_marl.training.settings import ALGORITHMS
 from uav_marl.training.stopping import STEPS
 from uav_marl.training.trials import Trial, check_quickly, metric_names, planned_trials
 from uav_marl.version import __version__
+from uav_marl.world.real_places import with_paths_from
 from uav_marl.world.sections import merged
 from uav_marl.world.simulator import Simulator
 
@@ -82,7 +83,9 @@ class StudyRun:
                     raise InputError(f"{simulator.name} has no metric {metric!r}. {suggest(metric, known)}")
 
     def _scenario(self, env: str, env_config: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-        return read_scenario(self._source / env if is_scenario_file(env) else env, env_config)
+        return read_scenario(
+            self._source / env if is_scenario_file(env) else env, with_paths_from(self._source, env_config)
+        )
 
     def _entries(self, point: Point) -> list[Entry]:
         if self._quick:
@@ -100,15 +103,18 @@ class StudyRun:
                     Entry(point, label, index if len(method.policy) > 1 else None, simulator, found, method.network)
                 )
             for seed in point.seeds if method.experiment else ():
-                trial = self._trial(label, method, seed, *(here if moved and label in point.retrain else own))
+                changes = {**point.retrain.get(label, {}), "seed": seed}
+                trial = self._trial(label, method, changes, *(here if moved and label in point.retrain else own))
                 flat = trial.config.get("network", "flat") in ("flat", "actors")
                 if flat and counts[0] != counts[1] and label not in point.retrain:
                     raise InputError(f"sweeps.{point.sweep}.retrain: must list {label!r}, whose network has one size")
                 entries.append(Entry(point, label, seed, simulator, trial, trial.config.get("network")))
         return entries
 
-    def _trial(self, label: str, method: Method, seed: int, env: Any, env_config: dict[str, Any]) -> Trial:
-        flags: dict[str, Any] = {"config": {"seed": seed}} | (
+    def _trial(
+        self, label: str, method: Method, changes: dict[str, Any], env: Any, env_config: dict[str, Any]
+    ) -> Trial:
+        flags: dict[str, Any] = {"config": changes} | (
             {"stop": {"training_iteration": QUICK_ITERATIONS}} if self._quick else {}
         )
         if isinstance(method.experiment, str):
@@ -127,7 +133,7 @@ class StudyRun:
         fixed = digest([trials[0].stop, defaults and defaults.model_dump()])[:6]
         return dataclasses.replace(
             trials[0],
-            label=f"{label[:40]}_seed={seed}_{fixed}",
+            label=f"{label[:40]}_seed={changes['seed']}_{fixed}",
             parent=self._work,
             checkpointing=Checkpointing(num_to_keep=1),
             search=None,

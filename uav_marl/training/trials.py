@@ -13,7 +13,7 @@ import numpy as np
 from uav_marl.errors import InputError
 from uav_marl.policies.folders import checkpoints, find_checkpoint
 from uav_marl.scenarios import SCENARIOS, is_scenario
-from uav_marl.scenarios.files import open_scenario
+from uav_marl.scenarios.files import open_scenario, self_contained
 from uav_marl.training import spaces, stopping
 from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
 from uav_marl.training.progress import digest, last_result
@@ -71,7 +71,7 @@ class Trial:
 
 def make_trial(experiment: Experiment, point: Mapping[tuple[str, ...], Any], sample: int | None = None) -> Trial:
     config = {**with_values(experiment.config, point), "env": experiment.env}
-    config["env_config"] = config.get("env_config") or {}
+    config["env_config"] = self_contained(experiment.env, config.get("env_config") or {})
     if isinstance(start := config.get("initial_policy"), str) and Path(start).exists():
         config["initial_policy"] = str(Path(start).resolve())
     if sample and isinstance(config.get("seed"), int) and ("seed",) not in point:

@@ -5,11 +5,11 @@ from typing import Annotated, Self
 
 import numpy as np
 import pydantic
-from pydantic import Field, SerializeAsAny
+from pydantic import Field
 
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import reflect
-from uav_marl.world.sections import NUMBER, Model, NonNegative, Number, SettingError, by_kind
+from uav_marl.world.sections import NUMBER, Model, NonNegative, Number, SettingError
 from uav_marl.world.streams import Stream
 
 MAX_USERS = 100_000
@@ -86,6 +86,3 @@ class Points(Layout):
 
     def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
         return np.tile(np.array(self.positions_m, np.float32), (random.worlds, 1, 1))
-
-
-AnyLayout = Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points)]

@@ -4,14 +4,12 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated
 
 import numpy as np
-from pydantic import SerializeAsAny
 
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import reflect
-from uav_marl.world.sections import Model, NonNegative, NonNegativeRange, by_kind
+from uav_marl.world.sections import Model, NonNegative, NonNegativeRange
 from uav_marl.world.streams import Stream, scaled
 
 
@@ -69,6 +67,3 @@ class RandomWalk(Drift):
             speed_mps = scaled(block[:, :, 0], self.speed_mps)
             heading_rad = (2 * math.pi) * block[:, :, 1]
             yield np.stack([speed_mps * np.cos(heading_rad), speed_mps * np.sin(heading_rad)], -1)
-
-
-AnyMobility = Annotated[SerializeAsAny[Mobility], by_kind(Mobility, MaxwellBoltzmann, RandomWalk, Static)]

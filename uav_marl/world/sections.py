@@ -102,7 +102,12 @@ class Section(BaseModel):
         for key in given:
             if key not in cls.model_fields:
                 raise SettingError(str(key), f"unknown key. {suggest(key, cls.model_fields)}")
+        cls._check_given(given)
         return merged(cls.defaults, given)
+
+    @classmethod
+    def _check_given(cls, given: Mapping[str, Any]) -> None:
+        """For checks that must tell what the caller gave from the defaults."""
 
     def given(self) -> dict[str, Any]:
         """Plain data that gives these settings again, without the values that follow from others."""
@@ -142,6 +147,10 @@ class Model(Section):
         self.model_fields_set.add("kind")  # or `given` would lose it
         return self
 
+    def loaded(self) -> "Model":
+        """The model to use: itself, unless these settings only say where to find one."""
+        return self
+
 
 def by_kind(base: type[Model], *built_in: type[Model]) -> BeforeValidator:
     """Validates a section as the model that its ``kind`` names. The first built-in one is the default."""
@@ -154,7 +163,7 @@ def by_kind(base: type[Model], *built_in: type[Model]) -> BeforeValidator:
             raise ValueError(f"must be a mapping such as {{kind: {next(iter(kinds))}}}, not {reprlib.repr(given)}")
         kind = given.get("kind", next(iter(kinds)))
         if isinstance(kind, str) and kind in kinds:
-            return kinds[kind].model_validate(given)
+            return kinds[kind].model_validate(given).loaded()
         if not is_class_path(kind):
             raise SettingError("kind", f"unknown kind {kind!r}. {suggest(kind, [*kinds, 'package.module:Class'])}")
         try:

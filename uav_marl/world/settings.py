@@ -2,14 +2,16 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import pydantic
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, SerializeAsAny
 
 from uav_marl.physics.flight import Control
-from uav_marl.world.layouts import AnyLayout, UserCount
-from uav_marl.world.mobility import AnyMobility
+from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount
+from uav_marl.world.mobility import MaxwellBoltzmann, Mobility, RandomWalk, Static
+from uav_marl.world.real_places import Framed, Site, SiteFile, TraceFile, Tracks
 from uav_marl.world.sections import (
     NUMBER,
     Count,
@@ -20,6 +22,7 @@ from uav_marl.world.sections import (
     PositiveRange,
     Section,
     SettingError,
+    by_kind,
 )
 
 MAX_UAVS = 256
@@ -30,16 +33,24 @@ Start = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 
 class Users(Section):
     count: UserCount = 30
-    layout: AnyLayout
-    mobility: AnyMobility
+    layout: Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points, SiteFile, Site)]
+    mobility: Annotated[
+        SerializeAsAny[Mobility], by_kind(Mobility, MaxwellBoltzmann, RandomWalk, Static, TraceFile, Tracks)
+    ]
 
     @pydantic.model_validator(mode="after")
     def _count_users(self) -> Self:
+        wanted = self.count if "count" in self.model_fields_set else None
+        if isinstance(self.mobility, Tracks):
+            if wanted not in (None, len(self.mobility.tracks)):
+                raise SettingError("count", f"is {wanted}, but the trace has {len(self.mobility.tracks)} users")
+            self._derive("layout", Uniform())  # its places are not used
+            self.model_fields_set.discard("layout")
+            wanted = len(self.mobility.tracks)
         try:
-            count = self.layout.user_count(self.count if "count" in self.model_fields_set else None)
+            self._derive("count", self.layout.user_count(wanted) or self.count)
         except ValueError as error:
             raise SettingError("count", str(error)) from error
-        self._derive("count", count or self.count)
         return self
 
 
@@ -88,8 +99,23 @@ class WorldSettings(Section):
         """What one world counts towards `MAX_LINKS`."""
         return self.uavs.count * (self.users.count + self.uavs.count)
 
+    @classmethod
+    def _check_given(cls, given: Mapping[str, Any]) -> None:
+        users = given.get("users")
+        mobility = users.get("mobility") if isinstance(users, Mapping) and "layout" in users else None
+        if isinstance(mobility, Mapping) and mobility.get("kind") == "trace":
+            raise SettingError("users.layout", "a trace gives the users and their places; leave the layout out")
+
     @pydantic.model_validator(mode="after")
     def _fits_the_area(self) -> Self:
+        for section in self.users.layout, self.users.mobility:
+            if isinstance(section, Framed):
+                if "area_m" not in self.model_fields_set:
+                    self._derive("area_m", section.own_area_m())
+                try:
+                    section.offset_m(self.area_m)
+                except ValueError as error:
+                    raise SettingError("area_m", str(error)) from error
         for key, points_m in self.users.layout.fixed_points_m().items():
             self._check_inside(f"users.layout.{key}", points_m)
         if self.uavs.start_m is None:

@@ -178,4 +178,4 @@ def simulator_for(config: WorldSettings, worlds: int = 1) -> Simulator[Any]:
     """A new simulator of the scenario, or variant, that ``config`` came from."""
     if not isinstance(config, WorldSettings) or config._simulator is None:
         raise InputError(f"expected an environment's `config`, such as batch.config, not {type(config).__name__}")
-    return config._simulator(worlds, **{key: getattr(config, key) for key in type(config).model_fields})
+    return config._simulator(worlds, **{key: getattr(config, key) for key in config.model_fields_set})

@@ -79,6 +79,10 @@ class Stream:
         """``[world, *shape]``, standard normal."""
         return self._normal(1, shape)[0]
 
+    def generators(self) -> list[np.random.Generator]:
+        """A NumPy generator for each world, for what uniform and normal numbers cannot easily give."""
+        return [np.random.default_rng(key) for key in self._keys.tolist()]
+
     def uniform_blocks(self, *shape: int) -> Iterator[FloatArray]:
         """What `uniform` would give slot after slot, without end, as blocks ``[slot, world, *shape]``."""
         while True:

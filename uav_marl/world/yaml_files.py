@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from uav_marl.errors import InputError
+from uav_marl.errors import InputError, read_bytes
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,15 +43,6 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         raise InputError(f"{where}: not valid YAML: {error.problem}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
-
-
-def read_bytes(path: Path, limit_mb: int = 200) -> bytes:
-    try:
-        if path.stat().st_size > limit_mb * 1e6:
-            raise InputError(f"{path}: larger than the limit of {limit_mb} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

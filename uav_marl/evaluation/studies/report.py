@@ -54,9 +54,7 @@ def claims_table(study: Study, claims: pd.DataFrame) -> str:
 def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
     case = study.all_cases[figure.case]
     if figure.kind == "learning":
-        return (
-            "Training episodes, with exploration; bands are over training seeds. Dashed methods were not trained."
-        )
+        return "Training episodes, with exploration; bands are over seeds. Dashed methods were not trained."
     if figure.kind == "snapshot":
         return f"{figure.method} in the last slot of the episode with seed 0. The dotted circle is its reach."
     rows = summary[(summary["case"] == figure.case) & (summary["sweep"] == (figure.sweep or BASE))]
@@ -64,7 +62,8 @@ def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
     if figure.sweep:
         sweep = case.sweeps[figure.sweep]
         kept = [name for name, one in case.methods.items() if one.experiment and name not in sweep.retrain + sweep.skip]
-        caption += f" Retrained at each point: {', '.join(sweep.retrain)}." * bool(sweep.retrain)
+        changes = "".join(f", with {key} {value}" for key, value in sweep.config.items())
+        caption += f" Retrained at each point{changes}: {', '.join(sweep.retrain)}." * bool(sweep.retrain)
         caption += f" Evaluated as trained at the default settings: {', '.join(kept)}." * bool(kept)
     return caption
 

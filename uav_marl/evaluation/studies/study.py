@@ -39,6 +39,7 @@ class Sweep(Section):
     values: Annotated[tuple[Number, ...], Field(min_length=1)]
     label: str | None = None
     retrain: tuple[str, ...] = ()  # the rest keep the policies that they learnt at the case's own settings
+    config: dict[str, Any] = Field(default_factory=dict)  # laid over the retrained methods', at every point
     skip: tuple[str, ...] = ()
     seeds: Seeds | None = None
     episodes: Count | None = None
@@ -109,7 +110,7 @@ class Point:
     env: str
     env_config: dict[str, Any]
     methods: dict[str, Method]
-    retrain: tuple[str, ...]
+    retrain: dict[str, dict[str, Any]]  # methods, and changes to their configs
     seeds: tuple[int, ...]
     episodes: int
 
@@ -153,13 +154,14 @@ class Study(Case):
     def points(self) -> Iterator[Point]:
         for name, case in self.all_cases.items():
             env = str(case.env)
-            yield Point(name, BASE, None, env, case.env_config, case.methods, (), self.seeds, self.episodes)
+            yield Point(name, BASE, None, env, case.env_config, case.methods, {}, self.seeds, self.episodes)
             for sweep_name, sweep in case.sweeps.items():
                 methods = {label: method for label, method in case.methods.items() if label not in sweep.skip}
+                retrain = dict.fromkeys(sweep.retrain, sweep.config)
                 for value in sweep.values:
                     settings = merged(case.env_config, with_values({}, {tuple(sweep.key.split(".")): value}))
                     seeds, episodes = sweep.seeds or self.seeds, sweep.episodes or self.episodes
-                    yield Point(name, sweep_name, value, env, settings, methods, sweep.retrain, seeds, episodes)
+                    yield Point(name, sweep_name, value, env, settings, methods, retrain, seeds, episodes)
 
 
 def _check_known(key: str, name: str | None, known: Any) -> None:

@@ -40,13 +40,13 @@ class Reward(Section):
 
 class CoverageSettings(WorldSettings):
     defaults: ClassVar[Mapping[str, Any]] = {
-        "area_m": (2000, 2000),
         "slots": 200,
         "users": {"layout": {"kind": "uniform"}, "mobility": {"kind": "maxwell_boltzmann"}},
         "uavs": {"altitude_m": (50, 100), "max_speed_mps": 15},
         "channel": {"kind": "air_to_ground"},
     }
 
+    area_m: tuple[Positive, Positive] = (2000.0, 2000.0)
     slot_s: Positive = 5
     demand: Demand = Demand()
     radio: Radio = Radio()

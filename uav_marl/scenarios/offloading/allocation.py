@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, ratio, total
+from uav_marl.physics.arrays import FloatArray, ratio, total, unsorted
 from uav_marl.physics.fairness import jain_index
-from uav_marl.scenarios.offloading.forecast import Offer
-from uav_marl.scenarios.offloading.model import OffloadingModel
+from uav_marl.scenarios.offloading.forecast import Offer, offers
+from uav_marl.scenarios.offloading.model import OffloadingModel, Tasks
 from uav_marl.world.planning_aids import pick
 
 LEVELS = np.linspace(0, 1, 7, dtype=np.float32)
 ZOOMS = 3
+QUEUE_SHARES = np.linspace(0, 1, 5, dtype=np.float32)
 TOKEN_GIGACYCLES = 1e-3  # where offloading only costs, even this much earns the whole fairness bonus
 
 
@@ -17,28 +18,41 @@ def _in_order(order: FloatArray, *arrays: FloatArray) -> list[FloatArray]:
     return [np.take_along_axis(values, order, -1) for values in arrays]
 
 
-def _back_in_place(order: FloatArray, values: FloatArray) -> FloatArray:
-    result = np.empty_like(values)
-    np.put_along_axis(result, order, values, -1)
-    return result
-
-
 def deadline_fractions(offer: Offer, attached: FloatArray, budget_s: float) -> FloatArray:
     """The least fractions ``[world, uav, user]`` that meet deadlines: the best for their time, while it lasts."""
     needed_s = attached * offer.least * offer.turn_s
     order = np.argsort(ratio(needed_s, offer.least_gain), -1)
     fits = np.take_along_axis(needed_s, order, -1).cumsum(-1) <= budget_s
-    return attached * offer.least * _back_in_place(order, fits)
+    return attached * offer.least * unsorted(fits, order)
 
 
-def fractions(model: OffloadingModel, offer: Offer, gigacycles: FloatArray, attached: FloatArray) -> FloatArray:
-    """Meets deadlines first, then adds the cycles that gain most, for as long as the reward rises.
+def fractions(model: OffloadingModel, tasks: Tasks, attached: FloatArray, distance_m2: FloatArray) -> FloatArray:
+    """``[world, uav, user]``, for ``tasks`` on ``[world, 1, user]``."""
+    config, offer = model.config, offers(model, tasks, distance_m2[:, None])
+    # In a queue the last turn ends when all have been taken, so together they must fit into the deadline.
+    budget_s = min(config.hover_s, config.tasks.deadline_s if config.compute.queueing else np.inf)
+    first = deadline_fractions(offer, attached, budget_s)
+    more = _further_fractions(config.reward.fairness, offer, tasks.gigacycles, attached, first, budget_s)
+    if not config.compute.queueing:
+        return first + more
+    # The gains that chose these leave out the wait that each turn adds for others, so less may be better.
+    options = first[:, None] + QUEUE_SHARES[:, None, None] * more[:, None]
+    outcome = model.run(tasks, attached[:, None], model.send_s(tasks, distance_m2[:, None]), options)
+    energy_j = total(outcome.user_energy_j) + model.server_j_per_gigacycle * total(outcome.load_gigacycles)
+    cost = model.cost(energy_j, total(outcome.delay_s), total(model.missed(outcome.delay_s)))
+    reward = config.reward.fairness * jain_index(outcome.load_gigacycles, attached.shape[1]) - cost
+    return options[np.arange(len(options)), reward.argmax(1)]
+
+
+def _further_fractions(
+    weight: float, offer: Offer, gigacycles: FloatArray, attached: FloatArray, first: FloatArray, budget_s: float
+) -> FloatArray:
+    """Adds to ``first`` the cycles that gain most, for as long as the reward rises; fairness has this ``weight``.
 
     At the best loads, a UAV's last cycle gains just what it costs in fairness, and that follows from one number for
     the whole fleet, the level ``Σload² / Σload``. So the search is for that level alone.
     """
-    weight, uavs, budget_s = model.config.reward.fairness, attached.shape[1], model.config.hover_s
-    first = deadline_fractions(offer, attached, budget_s)
+    uavs = attached.shape[1]
     base = total(first * gigacycles)[..., None]
     left_s = budget_s - total(first * offer.turn_s)[..., None]
 
@@ -67,4 +81,4 @@ def fractions(model: OffloadingModel, offer: Offer, gigacycles: FloatArray, atta
         low, high = np.maximum(best - step, TOKEN_GIGACYCLES), best + step
     added = np.zeros(order.shape, np.float32)
     added[..., :used] = taken(best)[:, 0]
-    return first + sum(np.split(_back_in_place(order, added), 2, -1)) / gigacycles
+    return np.add(*np.split(unsorted(added, order), 2, -1)) / gigacycles

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import SerializeAsAny
 
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.physics.flight import kinetic_energy_j
-from uav_marl.world.sections import Model, NonNegative, by_kind
+from uav_marl.physics.flight import kinetic_energy_j, rotary_wing_power_w
+from uav_marl.world.sections import Model, NonNegative, Positive, by_kind
 
 
 class FlightEnergy(Model):
@@ -24,4 +24,26 @@ class Kinetic(FlightEnergy):
         return kinetic_energy_j(speed_mps, self.mass_kg, fly_s)
 
 
-AnyFlightEnergy = Annotated[SerializeAsAny[FlightEnergy], by_kind(FlightEnergy, Kinetic)]
+class RotaryWing(FlightEnergy):
+    """Hovering costs too, and slow flight less than hovering. The defaults are for a craft of 2 kg."""
+
+    kind: str = "rotary_wing"
+    blade_power_w: NonNegative = 79.86
+    induced_power_w: NonNegative = 88.63
+    tip_speed_mps: Positive = 120
+    induced_speed_mps: Positive = 4.03
+    drag_ratio: NonNegative = 0.6
+    air_density_kg_m3: NonNegative = 1.225
+    solidity: NonNegative = 0.05
+    disc_area_m2: NonNegative = 0.503
+
+    def power_w(self, speed_mps: FloatArray) -> FloatArray:
+        drag_kg_per_m = self.drag_ratio * self.air_density_kg_m3 * self.solidity * self.disc_area_m2
+        rotor = self.blade_power_w, self.induced_power_w, self.tip_speed_mps, self.induced_speed_mps
+        return rotary_wing_power_w(speed_mps, *rotor, drag_kg_per_m)
+
+    def energy_j(self, speed_mps: FloatArray, fly_s: float, hover_s: float) -> FloatArray:
+        return self.power_w(speed_mps) * fly_s + (self.blade_power_w + self.induced_power_w) * hover_s
+
+
+AnyFlightEnergy = Annotated[SerializeAsAny[FlightEnergy], by_kind(FlightEnergy, Kinetic, RotaryWing)]

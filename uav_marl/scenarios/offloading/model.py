@@ -6,7 +6,7 @@ import numpy as np
 
 from uav_marl.physics.arrays import BoolArray, FloatArray, only_least, ratio, total
 from uav_marl.physics.channel import spectral_efficiency
-from uav_marl.physics.computing import joules_per_gigacycle
+from uav_marl.physics.computing import finish_times_s, joules_per_gigacycle
 from uav_marl.physics.geometry import squared_distance_m2
 from uav_marl.physics.units import from_db, watts
 from uav_marl.scenarios.offloading.settings import OffloadingSettings
@@ -75,7 +75,11 @@ class OffloadingModel:
         fits = hover_s / np.maximum(total(taken * turn_s[..., None, :]), hover_s)
         taken *= fits[..., None]
         offloaded = np.add.reduce(taken, -2)
-        delay_s, energy_j = self.delay_and_energy(tasks, send_s, offloaded, offloaded * turn_s)
+        if self.config.compute.queueing:
+            remote_s = of_own_uav(attached, finish_times_s(taken * turn_s[..., None, :]))
+        else:
+            remote_s = offloaded * turn_s
+        delay_s, energy_j = self.delay_and_energy(tasks, send_s, offloaded, remote_s)
         return Outcome(offloaded, delay_s, energy_j, total(taken * tasks.gigacycles[..., None, :]))
 
     def delay_and_energy(

@@ -12,6 +12,7 @@ from uav_marl.world.settings import WorldSettings
 
 RIM_SOFTNESS = 0.1  # of the range: users drift, so in the long run its edge is blurred
 DETOURS = 3  # users just out of range that each UAV considers flying towards
+COMPASS = np.exp(np.arange(8) * 0.25j * np.pi).astype(np.complex64).view(np.float32).reshape(8, 2)
 
 
 class Planner(Baseline):
@@ -20,8 +21,11 @@ class Planner(Baseline):
         self.model = OffloadingModel(self.config)
         self.range_m = max(self.config.radio.range_m, 1e-3)
         self.step_m = max(self.config.uavs.max_speed_mps * self.config.fly_s, 1e-6)
-        hover, full_speed = self._flight_cost(np.array([0, self.step_m], np.float32))
-        self._price_per_m2 = max((full_speed - hover) / self.step_m**2, 1e-6)
+        steps_m = np.linspace(0, self.step_m, 31, dtype=np.float32)
+        costs = self._flight_cost(steps_m)
+        self._price_per_m2 = max((costs[-1] - costs[0]) / self.step_m**2, 1e-6)
+        # A rotary wing spends least in slow flight, so it does better to fly to and fro than to hover.
+        self._cruises_m = steps_m[costs.argmin()] * COMPASS[: 8 if costs.argmin() else 0]
 
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)
@@ -32,8 +36,7 @@ class Planner(Baseline):
         worth = offer.least_gain + np.maximum(offer.even_gain, 0) * (offer.even - offer.least) * tasks.gigacycles
         move_m = self.kept_apart(uav_m, self._moves_m(uav_m, user_m, worth, airborne) * airborne[..., None], airborne)
         attached, distance_m2 = self.model.attach(uav_m + move_m, user_m, airborne)
-        offer = forecast.offers(self.model, tasks, distance_m2[:, None])
-        offloaded = allocation.fractions(self.model, offer, tasks.gigacycles, attached)
+        offloaded = allocation.fractions(self.model, tasks, attached, distance_m2)
         # Every UAV gives each user's fraction, in case rounding attaches it to another than foreseen.
         return self.actions(move_m, self.config.fly_s, offload=np.minimum(2 * offloaded.sum(1, keepdims=True) - 1, 1))
 
@@ -60,6 +63,8 @@ class Planner(Baseline):
         towards_m = user_m[np.arange(len(user_m))[:, None, None], nearest] - (here_m + steady_m)[:, :, None]
         detour_m = towards_m * np.take_along_axis(ratio(np.maximum(gap_m, 0), distance_m), nearest, -1)[..., None]
         option_m = shorten(steady_m[:, :, None] + np.concatenate([0 * detour_m[:, :, :1], detour_m], 2), self.step_m)
+        cruises_m = np.broadcast_to(self._cruises_m, (*here_m.shape[:2], *self._cruises_m.shape))
+        option_m = np.concatenate([option_m, cruises_m], 2)
 
         reached = squared_distance_m2(here_m[:, :, None] + option_m, user_m[:, None]) <= self.range_m**2
         to_go = urgency[..., None] * length(way_m[:, :, None] - option_m) ** 2

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from uav_marl.networks.distributions import Distribution, Gaussian, Parts
 from uav_marl.networks.sets import SetNetwork, SetSettings, feature_array
-from uav_marl.physics.arrays import FloatArray, only_least, ratio, total
+from uav_marl.physics.arrays import FloatArray, only_least, ratio, total, unsorted
 from uav_marl.physics.geometry import length, squared_distance_m2
 from uav_marl.scenarios.offloading import forecast
 from uav_marl.world.clusters import cluster_centres_m
@@ -30,8 +30,8 @@ def _load_features(offer: forecast.Offer, gigacycles: FloatArray, attached: Floa
     base, usual, most = (np.vecdot(attached, amount[:, :, None]) for amount in amounts)
     order = np.argsort(-offer.even_gain, -1)
     ranked = np.take_along_axis(extra * attached[:, :, 0], order, -1)
-    with_better = np.empty_like(ranked)  # its load if it took this task's cycles, and those of all that gain more
-    np.put_along_axis(with_better, order, base[..., :1] + ranked.cumsum(-1) - ranked / 2, -1)
+    # Its load if it took this task's cycles, and those of all that gain more.
+    with_better = unsorted(base[..., :1] + ranked.cumsum(-1) - ranked / 2, order)
     mean = usual.mean(-1, keepdims=True)
     loads = [usual[..., :1], with_better, most.min(-1, keepdims=True), base.max(-1, keepdims=True)]
     return [3 * (ratio(load, mean) - 1).clip(-1, 1) for load in loads]

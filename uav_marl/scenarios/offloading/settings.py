@@ -8,7 +8,7 @@ from pydantic import Field
 
 from uav_marl.scenarios.offloading.blockage import AnyBlockage
 from uav_marl.scenarios.offloading.flight_energy import AnyFlightEnergy
-from uav_marl.world.sections import NUMBER, Decibels, NonNegative, Positive, PositiveRange, Section, Share
+from uav_marl.world.sections import NUMBER, Decibels, Flag, NonNegative, Positive, PositiveRange, Section, Share
 from uav_marl.world.settings import Uavs, WorldSettings
 
 PAPER_STARTS_M = ((20, 100), (50, 100), (100, 100))
@@ -46,6 +46,7 @@ class Radio(Section):
 class Compute(Section):
     cpu_ghz: Positive = 10
     capacitance: Annotated[float, Field(ge=0, le=1e-18), NUMBER] = 1e-27
+    queueing: Flag = False
 
 
 class Energy(Section):
@@ -63,7 +64,6 @@ class Reward(Section):
 
 class OffloadingSettings(WorldSettings):
     defaults: ClassVar[Mapping[str, Any]] = {
-        "area_m": (200, 200),
         "slots": 40,
         "users": {
             "layout": {"kind": "hotspots", "centres_m": ((50, 160), (160, 160), (170, 80)), "spread_m": 20},
@@ -75,6 +75,7 @@ class OffloadingSettings(WorldSettings):
         "energy": {"flight": {"kind": "kinetic"}},
     }
 
+    area_m: tuple[Positive, Positive] = (200.0, 200.0)
     uavs: OffloadingUavs
     fly_s: Positive = 1
     hover_s: Positive = 7

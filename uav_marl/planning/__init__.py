@@ -1,0 +1,1 @@
+"""Placing UAVs over a real site."""

@@ -1,0 +1,167 @@
+"""Users at real places: from a file of points, or replayed from a trace.
+
+A file is read once, when the settings are checked, and becomes a section that holds the points themselves. So saved
+settings, and workers on other machines, need no file.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from uav_marl.errors import InputError
+from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.geometry import reflect
+from uav_marl.sites.places import read_site, read_trace
+from uav_marl.world.layouts import MAX_USERS, Layout
+from uav_marl.world.mobility import Mobility
+from uav_marl.world.sections import Flag, Model, NonNegative, Section, SettingError, with_values
+from uav_marl.world.streams import Stream
+
+
+class Framed(Section):
+    """Points in a frame of their own, which are centred in the area."""
+
+    margin_m: NonNegative = 100
+    keep_origin: Flag = False  # leave them where they are, in an `area_m` that is given and holds them
+
+    def bounds_m(self) -> FloatArray:
+        """``[low, high]`` of x and y."""
+        raise NotImplementedError
+
+    def own_area_m(self) -> tuple[float, float]:
+        width_m, depth_m = np.maximum(np.ceil(np.diff(self.bounds_m(), axis=0)[0] + 2 * self.margin_m), 1).tolist()
+        return width_m, depth_m
+
+    def offset_m(self, area_m: Any) -> FloatArray:
+        """What moves the points into the area. Raises `ValueError` if it is too small."""
+        low_m, high_m = self.bounds_m()
+        if (high_m - low_m > np.array(area_m) + 0.01).any():
+            raise ValueError(f"is too small for the users' points, which span {np.ceil(high_m - low_m).tolist()}")
+        if self.keep_origin and tuple(area_m) != self.own_area_m() and (low_m >= 0).all() and (high_m <= area_m).all():
+            return np.zeros(2)
+        return (np.array(area_m, float) - low_m - high_m) / 2
+
+
+class Site(Framed, Layout):
+    """So many people at each point. If ``users.count`` is less, each episode draws that many of them."""
+
+    kind: str = "site"
+    positions_m: Annotated[tuple[tuple[float, float], ...], Field(min_length=1, repr=False)]
+    people: Annotated[tuple[pydantic.NonNegativeInt, ...], Field(repr=False)]
+    spread_m: NonNegative = 0
+
+    @pydantic.model_validator(mode="after")
+    def _a_count_for_each_point(self) -> Self:
+        if len(self.people) != len(self.positions_m) or not any(self.people):
+            raise SettingError("people", f"must have a count for each of {len(self.positions_m)} points, not all 0")
+        return self
+
+    def bounds_m(self) -> FloatArray:
+        return np.array([np.min(self.positions_m, 0), np.max(self.positions_m, 0)])
+
+    def user_count(self, wanted: int | None) -> int:
+        everyone = sum(self.people)
+        if wanted is not None and wanted > everyone:
+            raise ValueError(f"is {wanted:,}, but the site has only {everyone:,} people")
+        if wanted is None and everyone > MAX_USERS:
+            raise ValueError(f"the site has {everyone:,} people, and the limit is {MAX_USERS:,}; set it to draw fewer")
+        return wanted or everyone
+
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        ends = np.cumsum(self.people)
+        person = np.tile(np.arange(users), (random.worlds, 1))
+        if users < ends[-1]:
+            person = np.array([one.choice(ends[-1], users, replace=False) for one in random.child("who").generators()])
+        point_m = (self.positions_m + self.offset_m(area_m)).astype(np.float32)
+        return reflect(point_m[ends.searchsorted(person, "right")] + self.spread_m * random.normal(users, 2), area_m)
+
+
+class Tracks(Framed, Mobility):
+    """For each user, rows of ``[time_s, x, y]``. A user stays put before the first, and after the last."""
+
+    kind: str = "tracks"
+    tracks: Annotated[
+        tuple[Annotated[tuple[tuple[float, float, float], ...], Field(min_length=1)], ...],
+        Field(min_length=1, max_length=MAX_USERS, repr=False),
+    ]
+
+    def _rows(self) -> FloatArray:
+        return np.array(list(itertools.chain.from_iterable(self.tracks)))
+
+    def bounds_m(self) -> FloatArray:
+        position_m = self._rows()[:, 1:]
+        return np.array([position_m.min(0), position_m.max(0)])
+
+    def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
+        rows, counts = self._rows(), np.array([len(track) for track in self.tracks])
+        time_s, position_m = rows[:, 0] - rows[:, 0].min(), (rows[:, 1:] + self.offset_m(area_m)).T.copy()
+        first_s, last_s, whole_s = time_s[counts.cumsum() - counts], time_s[counts.cumsum() - 1], time_s.max()
+        # With each user's times moved past those of the one before, one interpolation serves all.
+        shift_s = np.arange(len(counts)) * (whole_s + 1)
+        time_s += np.repeat(shift_s, counts)
+        room_s = whole_s - random.slots * slot_s  # an episode that fits into the trace also ends in it
+        start_s = random.uniform(1).astype(float) * (room_s if room_s >= 0 else whole_s)
+        for slot in itertools.count():
+            now_s = (start_s + slot * slot_s).clip(first_s, last_s) + shift_s
+            yield (
+                np.stack([np.interp(now_s, time_s, axis) for axis in position_m], -1).astype(np.float32).clip(0, area_m)
+            )
+
+
+class _FromFile(Model):
+    path: Path
+    columns: dict[str, str] = Field(default_factory=dict)
+    margin_m: NonNegative = 100
+
+    def loaded(self) -> Model:
+        try:
+            return self._read(self.path.expanduser(), self.model_dump(exclude={"kind", "path", "columns"}))
+        except InputError as error:
+            raise SettingError("path", str(error)) from None
+
+    def _read(self, path: Path, settings: dict[str, Any]) -> Model:
+        raise NotImplementedError
+
+
+class SiteFile(_FromFile):
+    kind: str = "file"
+    spread_m: NonNegative = 0
+
+    def _read(self, path: Path, settings: dict[str, Any]) -> Site:
+        places, people = read_site(path, self.columns)
+        points = {"positions_m": places.position_m.round(3).tolist(), "people": people.tolist()}
+        return Site(**points, keep_origin=not places.projection, **settings)
+
+
+class TraceFile(_FromFile):
+    kind: str = "trace"
+
+    def _read(self, path: Path, settings: dict[str, Any]) -> Tracks:
+        places, tracks = read_trace(path, self.columns)
+        points: dict[str, Any] = {"tracks": [track.round(3).tolist() for track in tracks]}
+        return Tracks(**points, keep_origin=not places.projection, **settings)
+
+
+def _file_paths(settings: Any) -> dict[tuple[str, ...], Any]:
+    users = settings.get("users") if isinstance(settings, Mapping) else None
+    sections = users.items() if isinstance(users, Mapping) else ()
+    return {("users", key, "path"): one["path"] for key, one in sections if isinstance(one, Mapping) and "path" in one}
+
+
+def reads_files(settings: Any) -> bool:
+    return bool(_file_paths(settings))
+
+
+def with_paths_from(folder: Path, settings: Any) -> Any:
+    """Settings from a file in ``folder``, with the relative paths among them taken from there."""
+    paths = {
+        key: str(folder / Path(path).expanduser())
+        for key, path in _file_paths(settings).items()
+        if isinstance(path, str)
+    }
+    return with_values(settings, paths) if paths else settings
