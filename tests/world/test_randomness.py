@@ -120,7 +120,7 @@ def test_streams_are_uniform_normal_and_unrelated():
         assert abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.01
 
 
-@pytest.mark.parametrize(("scenario", "total"), [("coverage_v0", 0.0), ("offloading_v0", 0.0)])
+@pytest.mark.parametrize(("scenario", "total"), [("coverage_v0", 72.63602), ("offloading_v0", -3231.979)])
 def test_a_released_scenario_keeps_its_episodes(scenario, total):
     """If this fails, results have changed, and the scenario needs a new version."""
     assert episode(batch(scenario), 0)[1].sum() == pytest.approx(total, rel=1e-5)

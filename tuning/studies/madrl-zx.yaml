@@ -2,7 +2,7 @@ title: MADRL-ZX, reproduced
 about: >
   The MADRL-ZX paper's four methods, with uniform-replay MADDPG, the planner and the set policy beside them. The
   paper's total cost is the negative reward, so it includes the fairness bonus; cost is shown beside it. To save time,
-  the two sweeps that retrain give all three methods 6/16 of the default number of updates.
+  the two sweeps that retrain give all three methods a quarter of the default number of updates.
 env: offloading_v0
 seeds: [0, 1, 2, 3, 4]
 columns: [reward, cost, fairness, missed_deadlines, total_delay_s, energy_j]
@@ -15,7 +15,7 @@ methods:
   planner: {policy: planner}
   mappo-set: {experiment: ../offloading/mappo-set.yaml}
 sweeps:
-  users: {key: users.count, label: Users, values: [10, 30, 90], retrain: &papers [madrl-zx, madrl-nozx, ddpg], config: &fewer {training_intensity: 6}, skip: [maddpg], seeds: [0, 1, 2]}
+  users: {key: users.count, label: Users, values: [10, 30, 90], retrain: &papers [madrl-zx, madrl-nozx, ddpg], config: &fewer {training_intensity: 4}, skip: [maddpg], seeds: [0, 1, 2]}
   bandwidth: {key: radio.bandwidth_mhz, label: Bandwidth (MHz), values: [1, 3, 5, 10, 15], skip: [maddpg], seeds: [0, 1, 2], episodes: 500}
   cycles: {key: tasks.gigacycles, label: Size of every task (gigacycles), values: [1, 1.4, 1.8, 2.2, 2.6], skip: [maddpg], seeds: [0, 1, 2], episodes: 500}
   weight: {key: reward.energy_weight, label: Weight of energy (λ), values: [0.2, 0.5, 0.8], retrain: *papers, config: *fewer, skip: [maddpg], seeds: [0, 1, 2]}

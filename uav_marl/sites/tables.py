@@ -168,13 +168,17 @@ def _below_header(
     return tables[0]
 
 
+def _looks_like_a_row(line: str, columns: int) -> bool:
+    return max(map(line.count, DELIMITERS)) >= columns - 1 and len(re.findall(r"\d+", line)) >= 2
+
+
 def _data_rows(path: Path, header: list[str], rows: Iterator[Row]) -> list[Row]:
     kept: list[Row] = []
     for number, cells in rows:
         if any(cells[len(header) :]):
             problem = f"has {len(cells)} cells, but the header has {len(header)}; is a comma in a cell not quoted?"
             raise InputError(f"{path}, row {number}: {problem}")
-        if any(cell.count("\n") and re.search(r"\n.*\d[.,]\d{3}.*\d[.,]\d{3}", cell) for cell in cells):
+        if any(_looks_like_a_row(line, len(header)) for cell in cells if "\n" in cell for line in cell.split("\n")[1:]):
             raise InputError(f"{path}, row {number}: a quote is left open, and swallows the rows below")
         if any(cells):
             kept.append((number, (cells + [""] * len(header))[: len(header)]))

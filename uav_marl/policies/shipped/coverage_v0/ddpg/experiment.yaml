@@ -1,0 +1,9 @@
+ddpg:
+  run: DDPG
+  env: coverage_v0
+  stop: {num_env_steps_sampled_lifetime: 600000}
+  config:
+    seed: 0
+    training_intensity: 2
+    action_penalty: 1
+    env_config: {}
