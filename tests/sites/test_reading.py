@@ -158,11 +158,20 @@ def test_times(tmp_path, times):
         (["01/02/2024 10:00", "02/02/2024 10:00"], "day or month first"),
         (["2024-01-31 10:00", "soon"], "row 3.*not a time"),
         (["2024-01-31 10:00Z", "2024-01-31 11:00"], "no time zone"),
+        (["45365.41667", "45365.42049"], "count of days"),
     ],
 )
 def test_ambiguous_times(tmp_path, times, message):
     (path := tmp_path / "a.csv").write_text("id,time,x,y\n" + "".join(f"a,{time},5,5\n" for time in times))
     with pytest.raises(InputError, match=message):
+        read_trace(path, {})
+
+
+def test_ids_that_look_alike(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,time,x,y\nZoé,0,5,5\nZoe\u0301,1,5,5\nＺoé,2,5,5\n", encoding="utf-8")
+    assert len(read_trace(path, {})[1]) == 1
+    path.write_text("id,time,x,y\nana,0,5,5\nAna.,1,5,5\n")
+    with pytest.raises(InputError, match=r"row 3.*one user or two"):
         read_trace(path, {})
 
 

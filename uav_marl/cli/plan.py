@@ -103,7 +103,7 @@ def _print_plan(made: "Plan") -> None:
     print(
         f"\n{len(uavs)} UAV{'s serve' if len(uavs) > 1 else ' serves'} {taken.sum():,} of {everyone:,} people "
         f"({taken.sum() / everyone:.1%}); {everyone - taken.sum():,} are left out. "
-        f"The gap to the solver's bound is {gap:.1%}."
+        f"The gap to the solver's bound, for the positions that it tried, is {gap:.1%}."
     )
     lowest_kbps = check.low_rate_kbps[taken > 0].min(initial=check.median_rate_kbps)
     print(

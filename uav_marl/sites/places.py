@@ -1,5 +1,6 @@
 """A file's rows as positions in metres, on a plane that touches the earth in their middle."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,17 @@ def read_site(path: Path, columns: Mapping[str, str]) -> tuple[Places, IntArray]
     return places, people.astype(int)
 
 
+def _ids(table: Table) -> list[str]:
+    ids = [unicodedata.normalize("NFKC", cell) for cell in table.cells("id")]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(ids):
+        other = spellings.setdefault("".join(filter(str.isprintable, name.casefold())).strip(".,;: "), name)
+        if not name or other != name:
+            problem = f"and {other!r} may be one user or two; spell them alike, or further apart"
+            raise table.error(ids.index(name), "id", problem if name else "is not an id")
+    return ids
+
+
 def read_trace(path: Path, columns: Mapping[str, str]) -> tuple[Places, list[FloatArray]]:
     """For each id in the order of its first row, its ``[time_s, x, y]`` in the order of time."""
     table = read_table(path, columns, ["id"], ["time", "date"])
@@ -83,9 +95,7 @@ def read_trace(path: Path, columns: Mapping[str, str]) -> tuple[Places, list[Flo
         table.roles["time"] = table.roles.pop("date")
     elif "time" not in table.roles:
         table = read_table(path, columns, ["id", "time"], [])  # for its message
-    places, ids = _locate(table), table.cells("id")
-    if "" in ids:
-        raise table.error(ids.index(""), "id", "is not an id")
+    places, ids = _locate(table), _ids(table)
     numbers = {name: number for number, name in enumerate(dict.fromkeys(ids))}
     user, time_s = np.array([numbers[name] for name in ids]), values.seconds(table)
     rows = np.column_stack([time_s, places.position_m])[np.lexsort((time_s, user))]

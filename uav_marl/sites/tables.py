@@ -82,7 +82,8 @@ def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str], 
     for role in columns:
         if role not in (roles := ["latitude", "longitude", "x", "y", *required, *optional]):
             raise InputError(f"columns: unknown role {role!r}. {suggest(role, roles)}")
-    content = read_bytes(path)
+    if not (content := read_bytes(path)).strip():
+        raise InputError(f"{path}: is empty")
     if content.startswith(b"PK\x03\x04"):
         table = _below_header(path, _sheets(path, content), columns)
     elif (decoded := charset_normalizer.from_bytes(content).best()) is None:

@@ -85,6 +85,8 @@ def seconds(table: Table) -> FloatArray:
         values = numbers(table, "time")
         if values.max() > 1e11:
             raise table.error(int(values.argmax()), "time", "is too large for seconds; is it milliseconds?")
+        if 30_000 < values.min() < values.max() < 60_000 and np.diff(np.unique(values)).min() < 0.01:
+            raise table.error(0, "time", "looks like a spreadsheet's count of days; format the column as dates")
         return values - values.min()
     if cells.str.match(r"\d\d?:\d\d").all():
         days = pd.Series(table.cells("date")).str.removesuffix("T00:00:00") if "date" in table.roles else "2000-01-01"

@@ -40,7 +40,9 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"{source}, line {mark.line + 1}, column {mark.column + 1}" if mark else source
-        raise InputError(f"{where}: not valid YAML: {error.problem}") from None
+        pasted = "\xa0".encode() in (text if isinstance(text, bytes) else text.encode())
+        hint = "; it has no-break spaces, which YAML does not take for spaces" * pasted
+        raise InputError(f"{where}: not valid YAML: {error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
 
@@ -49,5 +51,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file."""
     content = parse_yaml(read_bytes(path), str(path))
     if not isinstance(content, dict) or not content:
-        raise InputError(f"{path}: expected a mapping of keys to values, but found {content or 'nothing'!r:.60}")
+        raise InputError(
+            f"{path}: expected a mapping of keys to values, but found {f'{content!r:.60}' if content else 'nothing'}"
+        )
     return content
