@@ -1,13 +1,11 @@
 """Steps/s with 0, 1 and 2 runners, and what each part of a step costs: ``python scripts/scaling.py OUT_FOLDER``."""
 
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import pandas as pd
 
@@ -34,11 +32,10 @@ def costs_us(run: str, scenario: str, config: dict[str, Any]) -> list[float]:
     """For each step: sampling; a sample's and the weights' trip through Ray's object store; and learning."""
     import ray
 
-    from uav_marl.training.building import algorithm_config
+    from uav_marl.training.building import build
     from uav_marl.training.trials import Trial
 
-    with tempfile.TemporaryDirectory() as logs, mock.patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", logs):
-        algorithm = algorithm_config(Trial(run, {**config, "env": scenario}, {}, run)).build_algo()
+    algorithm = build(Trial(run, {**config, "env": scenario}, {}, run))
     runner = algorithm.env_runner
     play = partial(runner.sample, slots=algorithm.fragment_slots(algorithm.config.num_envs_per_env_runner))
     sample = play()

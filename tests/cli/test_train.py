@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -115,7 +116,10 @@ def test_train_evaluate_again_restore_and_resume(train, call):
     assert "had other settings" in train("file", "one.yaml", "--resume", "--config", '{"lr": 0.1}', status=2)
     assert "stop is already met" in train("file", "one.yaml", "--resume")
     (only("runs/one-3/SPOR*") / "checkpoint_000009" / "policy").mkdir(parents=True)  # as a kill would leave one
+    cut_short = shutil.copytree(only("runs/one-3/*/checkpoint_000003"), only("runs/one-3/SPOR*") / "checkpoint_000008")
+    (cut_short / "learner_0.safetensors").write_bytes(b"")
     train("file", "one.yaml", "--resume", "--stop", '{"training_iteration": 5}')
+    assert checkpoints(cut_short.parent)[-1].name == "checkpoint_000005"
     assert pd.read_csv(only("runs/one-3/*/progress.csv"))["training_iteration"].tolist() == [3, 4, 5]
 
 

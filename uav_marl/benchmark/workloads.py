@@ -3,10 +3,8 @@
 import itertools
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -96,15 +94,13 @@ def evaluation(scenario: str, settings: Settings, episodes: int = 200) -> Work:
 
 def training(scenario: str, settings: Settings, run: str, config: Settings) -> Work:
     """Iterations of an algorithm, in this process."""
-    from uav_marl.training.building import algorithm_config
+    from uav_marl.training.building import build
     from uav_marl.training.ray_start import start_ray
     from uav_marl.training.stopping import STEPS
     from uav_marl.training.trials import Trial
 
     start_ray(num_cpus=1 + config.get("num_env_runners", 0))
-    trial = Trial(run, {"seed": 0, **config, "env": scenario, "env_config": settings}, {}, run)
-    with tempfile.TemporaryDirectory() as logs, mock.patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", logs):
-        algorithm = algorithm_config(trial).build_algo()
+    algorithm = build(Trial(run, {"seed": 0, **config, "env": scenario, "env_config": settings}, {}, run))
     sampled = [0]
 
     def work() -> float:

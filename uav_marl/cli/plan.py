@@ -80,7 +80,7 @@ def _print_plan(made: "Plan") -> None:
     )
     if budget.min_rate_kbps:
         print(
-            f"At that reach a UAV takes {budget.capacity(budget.reach_m):,} people at {budget.min_rate_kbps:g} kbit/s each."
+            f"At that reach a UAV takes {budget.capacity(budget.reach_m):,} people at {budget.min_rate_kbps:g} kbit/s."
         )
     print()
     place_m = made.deployment.position_m[:, :2] - site.offset_m

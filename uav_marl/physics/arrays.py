@@ -10,7 +10,7 @@ FloatArray = NDArray[Any]
 BoolArray = NDArray[Any]
 IntArray = NDArray[Any]
 
-TINY = np.float32(1e-30)
+TINY = np.array(1e-30, np.float32)  # an array, since NumPy converts a scalar anew in every operation
 
 
 def ratio(part: FloatArray | float, whole: FloatArray | float) -> FloatArray:

@@ -45,6 +45,14 @@ def _pairs(uavs: int) -> tuple[IntArray, ...]:
     return np.triu_indices(uavs, 1)
 
 
+def _too_close(gap_m: FloatArray, approach_m: FloatArray, separation_m: float) -> BoolArray:
+    """Pairs that are closing, and would pass within the separation. One that is not closing is always free to go."""
+    closing_m2 = np.vecdot(gap_m, approach_m)
+    nearest_at = np.minimum(ratio(closing_m2, np.vecdot(approach_m, approach_m)), 1)
+    nearest_m = gap_m - nearest_at[..., None] * approach_m
+    return (np.vecdot(nearest_m, nearest_m) < separation_m**2) & (closing_m2 > 0)
+
+
 def held_uavs(
     position_m: FloatArray, move_m: FloatArray, separation_m: float, airborne: BoolArray | None = None
 ) -> BoolArray:
@@ -57,19 +65,17 @@ def held_uavs(
     if not len(first):
         return held
     gap_m = position_m.take(first, 1) - position_m.take(second, 1)
-    while True:
-        approach_m = move_m.take(second, 1) - move_m.take(first, 1)
-        closing_m2 = np.vecdot(gap_m, approach_m)
-        nearest_at = np.minimum(ratio(closing_m2, np.vecdot(approach_m, approach_m)), 1)
-        nearest_m = gap_m - nearest_at[..., None] * approach_m
-        conflict = (np.vecdot(nearest_m, nearest_m) < separation_m**2) & (closing_m2 > 0)
-        if airborne is not None:
-            conflict &= airborne.take(first, 1) & airborne.take(second, 1)
-        world, pair = conflict.nonzero()
-        if not len(world):
-            return held
+    approach_m = move_m.take(second, 1) - move_m.take(first, 1)
+    conflict = _too_close(gap_m, approach_m, separation_m)
+    if airborne is not None:
+        conflict &= airborne.take(first, 1) & airborne.take(second, 1)
+    world, pair = conflict.nonzero()
+    if len(world):
         held[world, first[pair]] = held[world, second[pair]] = True
-        move_m = move_m * ~held[..., None]
+        again = np.unique(world)  # the other worlds are settled
+        rest_m = move_m[again] * ~held[again, :, None]
+        held[again] |= held_uavs(position_m[again], rest_m, separation_m, None if airborne is None else airborne[again])
+    return held
 
 
 def kinetic_energy_j(speed_mps: FloatArray, mass_kg: float, fly_s: float) -> FloatArray:

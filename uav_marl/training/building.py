@@ -1,7 +1,9 @@
 """From a trial's settings to an ``AlgorithmConfig``, for this package's algorithms and for RLlib's own."""
 
 import logging
+import tempfile
 from typing import Any
+from unittest import mock
 
 import gymnasium
 from ray.rllib.algorithms.algorithm import Algorithm
@@ -50,6 +52,12 @@ def algorithm_config(trial: Trial) -> Any:
     config.num_env_runners = 0  # RLlib's default of two would not fit a small machine
     update_strictly(config, settings)
     return config
+
+
+def build(trial: Trial) -> Any:
+    """The trial's algorithm. RLlib would make it an empty folder for logs in the user's home."""
+    with tempfile.TemporaryDirectory() as logs, mock.patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", logs):
+        return algorithm_config(trial).build_algo()
 
 
 def check(trial: Trial) -> dict[str, float]:

@@ -47,6 +47,8 @@ def flat_numbers(result: Mapping[str, Any], prefix: str = "") -> dict[str, float
 
 
 def write_progress(folder: Path, result: Mapping[str, Any] | None, state: Mapping[str, Any]) -> None:
+    files = [file for file in folder.rglob("*") if file.is_file() and not file.name.startswith(PROGRESS_FILE)]
+    state = {**state, "file_sizes": {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}}
     content = {"format": FORMAT, "package_version": __version__, **state, "result": flat_numbers(result or {})}
     partial = folder / f"{PROGRESS_FILE}.partial"
     partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
@@ -55,3 +57,12 @@ def write_progress(folder: Path, result: Mapping[str, Any] | None, state: Mappin
 
 def last_result(checkpoint: Path) -> dict[str, float]:
     return read_versioned(checkpoint / PROGRESS_FILE, FORMAT)["result"]
+
+
+def is_whole(checkpoint: Path) -> bool:
+    """False for one that a crash or a broken copy has cut short."""
+    try:
+        sizes = json.loads((checkpoint / PROGRESS_FILE).read_bytes()).get("file_sizes", {})
+        return all((checkpoint / name).stat().st_size == size for name, size in sizes.items())
+    except (OSError, ValueError):
+        return False

@@ -77,8 +77,7 @@ class StudyRun:
         for name, case in self.study.all_cases.items():
             simulator = next(entry.simulator for entry in self.entries if entry.point.case == name)
             known = ["reward", tables.TOTAL_COST, *metric_names(simulator)]
-            parts = [part for part in [*self.study.figures.values(), *self.study.claims] if part.case == name]  # type: ignore[attr-defined]
-            for metric in *case.columns, *(part.metric for part in parts):  # type: ignore[attr-defined]
+            for metric in *case.columns, *(part.metric for part in self.study.parts.values() if part.case == name):
                 if metric not in known:
                     raise InputError(f"{simulator.name} has no metric {metric!r}. {suggest(metric, known)}")
 

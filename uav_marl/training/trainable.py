@@ -1,5 +1,6 @@
 """One trial as a Tune ``Trainable``. It keeps its own checkpoints, and goes on from the last after any death."""
 
+import itertools
 import json
 import math
 import shutil
@@ -8,7 +9,6 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ray import tune
 from ray.exceptions import RayError, RayTaskError
@@ -89,9 +89,9 @@ class TrialTrainable(tune.Trainable):
         self._result, self._saved_at = trial.result(), -math.inf
         self._missing_keys = set(trial.stop)
         self._log = TrialLog(trial.folder, self._result)
-        # An algorithm makes itself a folder for logs, by default in the user's home.
-        with mock.patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", self.logdir):
-            self._algorithm = building.algorithm_config(trial).build_algo()
+        self._algorithm = building.build(trial)
+        for broken in itertools.filterfalse(progress.is_whole, checkpoints(trial.folder)):
+            broken.rename(broken.with_name(f"broken_{time.time_ns()}_{broken.name}"))  # or it would pass for the newest
         if checkpoint := trial.checkpoint():
             self._algorithm.restore_from_path(str(checkpoint))
 

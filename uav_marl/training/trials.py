@@ -16,7 +16,7 @@ from uav_marl.scenarios import SCENARIOS, is_scenario
 from uav_marl.scenarios.files import open_scenario, self_contained
 from uav_marl.training import spaces, stopping
 from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
-from uav_marl.training.progress import digest, last_result
+from uav_marl.training.progress import digest, is_whole, last_result
 from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
 from uav_marl.world.sections import with_values
 from uav_marl.world.simulator import Simulator, simulator_for
@@ -49,7 +49,7 @@ class Trial:
 
     def checkpoint(self) -> Path | None:
         """Where it would go on from."""
-        return next(reversed(checkpoints(self.folder)), self.restore)
+        return next(filter(is_whole, reversed(checkpoints(self.folder))), self.restore)
 
     def result(self) -> dict[str, float]:
         return last_result(checkpoint) if (checkpoint := self.checkpoint()) else {}

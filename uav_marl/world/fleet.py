@@ -49,7 +49,9 @@ class Fleet:
             self.velocity_mps *= airborne[..., None]
         target_m = self.inside(self.position_m + self.velocity_mps * duration_s)
         self.held = held_uavs(self.position_m, target_m - self.position_m, self._uavs.min_separation_m, airborne)
-        self.position_m = np.where(self.held[..., None], self.position_m, target_m)
+        if np.count_nonzero(self.held):
+            target_m[self.held] = self.position_m[self.held]
+        self.position_m = target_m
 
     def motion_for(self, velocity_mps: FloatArray) -> FloatArray:
         """The ``motion`` entries that command a velocity ``[..., 3]``, under this fleet's control."""

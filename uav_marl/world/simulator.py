@@ -16,6 +16,8 @@ from uav_marl.world.streams import Seed, Stream
 Metrics = dict[str, FloatArray]
 SettingsT = TypeVar("SettingsT", bound=WorldSettings)
 
+_LOWEST, _HIGHEST = np.array(-1, np.float32), np.array(1, np.float32)
+
 
 class Step(NamedTuple):
     observations: FloatArray  # [world, uav, feature]
@@ -39,11 +41,11 @@ def checked_actions(actions: Any, shape: tuple[int, ...], agents: list[str]) -> 
         found = f"{values.dtype} of shape {values.shape}"
         raise InputError(f"the action of {who} must be numbers of shape {shape}, not {found}")
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # for few values, `all` takes three times as long
         *world, uav, entry = np.argwhere(~np.atleast_2d(finite))[0]
         where = f" in world {world[0]}" if world and shape[0] > 1 else ""
         raise InputError(f"the action of {agents[uav]}{where} has NaN or infinity at entry {entry}")
-    return np.minimum(np.maximum(values, np.float32(-1)), np.float32(1)).astype(np.float32, copy=False)
+    return np.minimum(np.maximum(values, _LOWEST), _HIGHEST).astype(np.float32, copy=False)
 
 
 class Simulator(ABC, Generic[SettingsT]):

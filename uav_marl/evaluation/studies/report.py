@@ -75,15 +75,15 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         f"# {escaped(study.title)}",
         QUICK_NOTICE * quick,
         escaped(study.about),
-        f"Numbers are means per slot over {base['episodes'].max():,} episodes that every method shares and none trained "
-        f"on, with 95% intervals. For trained methods these count the spread between {base['runs'].max()} training "
+        f"Numbers are means per slot over {base['episodes'].max():,} episodes that every method shares and none "
+        f"trained on, with 95% intervals. For trained methods these count the spread between {base['runs'].max()} training "
         "seeds as well as between episodes. Trained policies take their most likely action.",
     ]
     if study.claims:
         parts += [
             "## Claims",
-            "A claim holds if our whole interval bears it out, and is unclear if a part does. Differences are paired by "
-            "episode and training seed. Where a claim covers several points or rivals, the worst is shown.",
+            "A claim holds if our whole interval bears it out, and is unclear if a part does. Differences are paired "
+            "by episode and training seed. Where a claim covers several points or rivals, the worst is shown.",
             claims_table(study, read_table(folder, "claims")),
         ]
     for name, case in study.all_cases.items():

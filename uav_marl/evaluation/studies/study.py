@@ -128,13 +128,17 @@ class Study(Case):
     def all_cases(self) -> dict[str, Case]:
         return {**({MAIN: self} if self.methods else {}), **self.cases}
 
+    @property
+    def parts(self) -> dict[str, Figure | Claim]:
+        """By their keys in the file."""
+        figures = {f"figures.{name}": figure for name, figure in self.figures.items()}
+        return {**figures, **{f"claims[{index}]": claim for index, claim in enumerate(self.claims)}}
+
     @pydantic.model_validator(mode="after")
     def _names_exist(self) -> Self:
         if not self.all_cases:
             raise SettingError("methods", "is required")
-        parts: dict[str, Figure | Claim] = {f"figures.{name}": figure for name, figure in self.figures.items()}
-        parts |= {f"claims[{index}]": claim for index, claim in enumerate(self.claims)}
-        for key, part in parts.items():
+        for key, part in self.parts.items():
             _check_known(f"{key}.case", part.case, self.all_cases)
             case = self.all_cases[part.case]
             methods, values = list(case.methods), ()

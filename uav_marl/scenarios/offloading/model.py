@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 def of_own_uav(attached: FloatArray, values: FloatArray) -> FloatArray:
     """Each user's entry ``[..., user]`` in its own UAV's row of ``[..., uav, user]``; 0 if it has no UAV."""
-    return np.add.reduce(attached * values, -2)
+    return np.einsum("...mn,...mn->...n", attached, values)
 
 
 class OffloadingModel:
@@ -74,7 +74,7 @@ class OffloadingModel:
         taken = attached * wanted
         fits = hover_s / np.maximum(total(taken * turn_s[..., None, :]), hover_s)
         taken *= fits[..., None]
-        offloaded = np.add.reduce(taken, -2)
+        offloaded = np.einsum("...mn->...n", taken)
         if self.config.compute.queueing:
             remote_s = of_own_uav(attached, finish_times_s(taken * turn_s[..., None, :]))
         else:

@@ -84,7 +84,7 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
         }
 
     def play(self, command: dict[str, FloatArray]) -> None:
-        airborne = None if self.battery_j.all() else self.battery_j > 0
+        airborne = None if np.count_nonzero(self.battery_j) == self.battery_j.size else self.battery_j > 0
         self.fleet.fly(command["motion"], self.config.fly_s, airborne)
         self._attached, distance_m2 = self.model.attach(self.fleet.position_m, self.user_m, airborne)
         send_s = self.model.send_s(self.tasks, distance_m2)
