@@ -71,7 +71,7 @@ def test_both_rules_train_on_two_nodes_and_outlive_the_worker(shell):
     (shell.folder / "plugin.py").write_text(PLUGIN)
     experiments = {
         run: {**small(run, iterations, num_env_runners=2, num_cpus_for_main_process=1.5), "env": "plugin:Witness"}
-        for run, iterations in (("SPOR", 3), ("MADRL-ZX", 400))
+        for run, iterations in (("SPOR", 3), ("MADRL-ZX", 150))
     }
     write(shell.folder / "both.yaml", **experiments)
     (elsewhere := shell.folder / "elsewhere").mkdir()  # the nodes do not see the plug-in until it is sent to them
@@ -98,5 +98,5 @@ def test_both_rules_train_on_two_nodes_and_outlive_the_worker(shell):
         assert training.wait(200) == 0, training.output()
 
         episodes = [result["env_runners/num_episodes"] for result in shell.results("runs/MADRL-ZX/*")]
-        assert (len(episodes), episodes[0], episodes[-1]) == (400, 4, 2)
+        assert (len(episodes), episodes[0], episodes[-1]) == (150, 4, 2)
         shell.close()

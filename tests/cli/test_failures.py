@@ -66,8 +66,10 @@ def test_a_run_whose_driver_is_ended_resumes_to_the_same_weights(shell, call, lo
     wait_for(lambda: len(shell.results()) > 10, process)
     os.kill(process.pid, ending)
     assert process.wait(120) == (130 if ending == signal.SIGINT else -ending)
-    assert ending == signal.SIGKILL or "--resume" in process.output()
-    wait_for(lambda: not shell.processes())
+    if ending == signal.SIGINT:
+        assert "--resume" in process.output()
+        wait_for(lambda: not shell.processes())
+    shell.close()  # after a kill, two idle agents of Ray's would take a minute to go
 
     iterations = len(shell.results()) + 5
     stop = "--stop", f'{{"training_iteration": {iterations}}}'

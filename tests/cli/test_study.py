@@ -37,7 +37,8 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     process = shell.start("uav-marl", "study", "study.yaml", "--out", "out", "--ray-num-cpus", 1)
     done = wait_for(lambda: list(shell.folder.glob("out/runs/*/checkpoint_000060/training.json")), process)[0]
     os.kill(process.pid, signal.SIGKILL)
-    wait_for(lambda: not shell.processes())
+    process.wait()
+    shell.close()
     out, written_at = shell.folder / "out", done.stat().st_mtime_ns
     assert not (out / "summary.csv").exists()
 

@@ -3,6 +3,7 @@ about: >
   The papers' future work (fleets in coverage, and 3-D flight in offloading), coverage with a reward that is fair to
   users, and offloading with its paper's reward read literally. The claims are this project's own.
 seeds: [0, 1, 2]
+episodes: 300
 cases:
   fleet-wide: &fleet
     env: ../scenarios/fleet-wide.yaml

@@ -76,8 +76,8 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         QUICK_NOTICE * quick,
         escaped(study.about),
         f"Numbers are means per slot over {base['episodes'].max():,} episodes that every method shares and none "
-        f"trained on, with 95% intervals. For trained methods these count the spread between {base['runs'].max()} training "
-        "seeds as well as between episodes. Trained policies take their most likely action.",
+        f"trained on, with 95% intervals. For trained methods these count the spread between "
+        f"{base['runs'].max()} training seeds as well as between episodes, and the most likely action is taken.",
     ]
     if study.claims:
         parts += [
