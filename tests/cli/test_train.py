@@ -186,13 +186,13 @@ def test_rllibs_own_algorithms(train, call, algo, env, config):
 def test_a_search_ranks_its_trials_resumes_and_writes_the_best(train):
     space = {"lr": {"loguniform": [1e-4, 1e-1]}, "model_config": {"fcnet_hiddens": {"choice": [[4], [8, 8]]}}}
     search = {"metric": "cost", "mode": "min", "episodes": 3}
-    write(Path("one.yaml"), one={**small(iterations=4, **space), "num_samples": 2, "search": search})
+    write(Path("one.yaml"), one={**small(iterations=8, **space), "num_samples": 2, "search": search})
     train("file", "one.yaml")
     earlier = set(pd.read_csv("runs/one/trials.csv")["folder"])
     assert "best.yaml" in train("file", "one.yaml", "--resume", "--num-samples", 3)
     table = pd.read_csv("runs/one/trials.csv")
     assert len(table) == 3 and earlier < set(table["folder"])
-    whole = table[table["steps"] == 80]
+    whole = table[table["steps"] == 160]
     assert whole["cost"].is_monotonic_increasing and whole.index[0] == 0
     train("file", "runs/one/best.yaml")
     again = uav_marl.evaluate("offloading_v0", "runs/one-best", 3, 2**61, small()["config"]["env_config"])

@@ -5,10 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import optuna
 import pandas as pd
 import yaml
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler, MedianStoppingRule
+from ray.tune.search.optuna import OptunaSearch
 
 from uav_marl.errors import InputError
 from uav_marl.evaluation.files import write_csv, write_text
@@ -26,6 +28,11 @@ _SCHEDULERS = {
     "AsyncHyperBand": ASHAScheduler,
     "MedianStopping": MedianStoppingRule,
 }
+
+
+class _Sampler(OptunaSearch):
+    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        """Tune's own wants a score in every result. Only the last matters to the sampler."""
 
 
 def make_scheduler(experiment: Experiment) -> Any:
@@ -67,9 +74,6 @@ def sampled_trials(experiment: Experiment, folder: Path) -> list[Trial]:
 
 def run_search(experiment: Experiment, folder: Path, report: Report, **tune_config: Any) -> dict[Path, str]:
     """Samples trials until there are ``num_samples``. Earlier ones inform the sampler, and go on if unfinished."""
-    import optuna
-    from ray.tune.search.optuna import OptunaSearch
-
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     assert experiment.search is not None
     axes, earlier = ranges_of(experiment), sampled_trials(experiment, folder)
@@ -97,7 +101,7 @@ def run_search(experiment: Experiment, folder: Path, report: Report, **tune_conf
     finished = [trial for trial in earlier if trial.finished()]
     if len(finished) >= experiment.num_samples:
         return {}
-    searcher = OptunaSearch(
+    searcher = _Sampler(
         OptunaSearch.convert_search_space(space),
         "score",
         experiment.search.mode,

@@ -1,6 +1,7 @@
 """Each algorithm's own settings, with its paper's values as defaults. They can be checked without importing Ray."""
 
 import itertools
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +20,18 @@ Discount = Annotated[float, Field(ge=0, lt=1), NUMBER]
 Rate = Annotated[float, Field(ge=0), NUMBER]
 
 
+def _name_or_class(value: Any) -> Any:
+    if not isinstance(value, str | type):
+        raise ValueError(f"must be flat, set or package.module:Class, not {value!r}")
+    return value
+
+
+Network = Annotated[Any, pydantic.AfterValidator(_name_or_class)]
+
+
 def _as_schedule(value: Any) -> Any:
+    if isinstance(value, str | bool) or (isinstance(value, Real) and not float(value) >= 0):
+        raise ValueError(f"must be a number from 0 up, or a list of [steps, value]; not {value!r}")
     return value if isinstance(value, list | tuple) else [(0, value)]
 
 
@@ -50,7 +62,7 @@ class RuleSettings(Section):
     network_defaults: ClassVar[dict[str, Any]] = {}
     """The ``model_config`` of the rule's default network."""
 
-    network: str | type
+    network: Network
     initial_policy: str | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31), NUMBER] | None = None
     gamma: Discount
@@ -84,7 +96,7 @@ def _available_bytes() -> int:
 
 
 class SPORSettings(RuleSettings):
-    network: str | type = "flat"
+    network: Network = "flat"
     gamma: Discount = 0.99
     lambda_: Share = 0.95
     clip_param: Positive = 0.2
@@ -125,7 +137,7 @@ class ReplaySettings(Section):
 
 
 class MADDPGSettings(RuleSettings):
-    network: str | type = "actors"
+    network: Network = "actors"
     gamma: Discount = 0.95
     actor_lr: Rate = 1e-4
     critic_lr: Rate = 2e-4

@@ -19,7 +19,8 @@ from uav_marl.training.experiments import Checkpointing, Experiment, Search, alg
 from uav_marl.training.progress import digest, is_whole, last_result
 from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
 from uav_marl.world.sections import with_values
-from uav_marl.world.simulator import Simulator, simulator_for
+from uav_marl.world.settings import MAX_LINKS
+from uav_marl.world.simulator import Simulator
 from uav_marl.world.task import Task
 
 MAX_TRIALS = 10_000
@@ -137,7 +138,8 @@ def check_quickly(trial: Trial) -> None:
         given = {"lambda_" if key == "lambda" else key: value for key, value in trial.config.items()}
         rule = own[1].parse({key: value for key, value in given.items() if key in own[1].model_fields}, "config")
         if simulator:
-            simulator_for(simulator.config, rule.num_envs_per_env_runner)
+            if rule.num_envs_per_env_runner > (most := MAX_LINKS // simulator.config.links):
+                raise InputError(f"config.num_envs_per_env_runner: at most {most:,} worlds of this size fit a batch")
             rule.check_memory(Task.of(simulator), simulator.config.slots)
     metrics = metric_names(simulator) if simulator else None
     keys = [*trial.stop, *filter(None, [trial.checkpointing.checkpoint_score_attribute])]

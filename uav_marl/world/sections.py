@@ -89,7 +89,9 @@ class Section(BaseModel):
         try:
             return cls.model_validate({} if given is None else given)
         except pydantic.ValidationError as error:
-            lines = dict.fromkeys(_describe(problem, prefix) for problem in error.errors())
+            # A list with a wrong item is reported as too short as well.
+            problems = [one for one in error.errors() if one["type"] != "too_short"] or error.errors()
+            lines = dict.fromkeys(_describe(problem, prefix) for problem in problems)
             raise InputError("\n".join(list(lines)[:3])) from None
 
     @pydantic.model_validator(mode="before")
