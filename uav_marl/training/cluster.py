@@ -7,8 +7,10 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import ray
+from ray._private import ray_constants
 from ray._private.utils import get_num_cpus
 
 from uav_marl.errors import InputError
@@ -52,7 +54,8 @@ class Cluster:
         if has_token():
             require_token()
         try:
-            ray.init(self.address, **options)
+            with mock.patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 1):  # it answers, so once is enough
+                ray.init(self.address, **options)
         except (ConnectionError, ray.exceptions.AuthenticationError) as error:
             hint = "Is RAY_AUTH_TOKEN the cluster's token, and is this machine one of its nodes?"
             raise InputError(f"cannot join Ray at {self.address}: {str(error).splitlines()[0]}\n{hint}") from None

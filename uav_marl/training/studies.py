@@ -25,6 +25,7 @@ from uav_marl.training.progress import digest, plain
 from uav_marl.training.runs import locked
 from uav_marl.training.settings import ALGORITHMS
 from uav_marl.training.stopping import STEPS
+from uav_marl.training.trial_log import read_results
 from uav_marl.training.trials import Trial, check_quickly, metric_names, planned_trials
 from uav_marl.version import __version__
 from uav_marl.world.real_places import with_paths_from
@@ -188,7 +189,7 @@ class StudyRun:
             ]
             cache = entry.source.folder / f"episodes-{digest(key)}.csv"
             if cache.exists():
-                return pd.read_csv(cache, float_precision="round_trip")
+                return pd.read_csv(cache)
         table = evaluate(type(entry.simulator), policy, entry.point.episodes, 0, config.given()).drop(columns="policy")
         table[tables.TOTAL_COST] = -table["reward"]
         if cache:
@@ -201,7 +202,7 @@ class StudyRun:
         curves = [pd.DataFrame(columns=["case", "method", "training_seed", "steps"])]
         for entry in self.entries:
             if entry.point.sweep == BASE and isinstance(entry.source, Trial):
-                results = pd.read_json(entry.source.folder / "result.json", lines=True, convert_dates=False)
+                results = read_results(entry.source.folder)
                 names = ["reward", *metric_names(entry.simulator)]
                 results = results.reindex(columns=[STEPS, *(f"env_runners/{name}" for name in names)]).set_axis(
                     ["steps", *names], axis=1

@@ -10,12 +10,19 @@ from tensorboardX import SummaryWriter
 from uav_marl.evaluation.files import write_csv, write_text
 from uav_marl.training.stopping import STEPS
 
+RESULTS_FILE = "result.json"
+
+
+def read_results(folder: Path) -> pd.DataFrame:
+    """A row for each of a trial's iterations."""
+    return pd.DataFrame(map(json.loads, (folder / RESULTS_FILE).read_bytes().splitlines()))
+
 
 class TrialLog:
     """The trial writes it itself, so that after a kill it can be cut back to the checkpoint, with no gap or repeat."""
 
     def __init__(self, folder: Path, resumed: dict[str, float]) -> None:
-        self._folder, self._file = folder, folder / "result.json"
+        self._folder, self._file = folder, folder / RESULTS_FILE
         # What follows the last line end was cut short.
         lines = self._file.read_text(encoding="utf-8").split("\n")[:-1] if self._file.exists() else []
         kept = [
@@ -32,7 +39,7 @@ class TrialLog:
             self._events.add_scalar(f"ray/tune/{key}", value, int(result.get(STEPS, 0)))
 
     def write_table(self) -> None:
-        write_csv(pd.read_json(self._file, lines=True, convert_dates=False), self._folder / "progress.csv", digits=10)
+        write_csv(read_results(self._folder), self._folder / "progress.csv", digits=10)
         self._events.flush()
 
     def close(self) -> None:
