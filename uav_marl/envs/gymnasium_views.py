@@ -74,8 +74,7 @@ class VectorView(View, VectorEnv[FloatArray, FloatArray, FloatArray]):
         else:
             observations, rewards, truncated = self._step(_by_uav(self, actions, self.action_space))
         for name, values in self._metrics.items():
-            if name != "reward":
-                infos[name], infos[f"_{name}"] = values, np.ones(worlds, bool)
+            infos[name], infos[f"_{name}"] = values, np.ones(worlds, bool)
         return observations.reshape(worlds, -1), rewards, np.zeros(worlds, bool), np.full(worlds, truncated), infos
 
     def render(self) -> Any:

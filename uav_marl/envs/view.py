@@ -48,15 +48,14 @@ class View:
         return self._observations.copy()  # the caller may write to its own, and state() must not notice
 
     def _step(self, actions: Any) -> tuple[FloatArray, FloatArray, bool]:
-        self._observations, rewards, truncated, metrics = self.simulator.step(actions)
-        self._metrics = {"reward": rewards, **metrics}
+        self._observations, self._rewards, truncated, self._metrics = self.simulator.step(actions)
         if self.render_mode == "human":
             self._render()
-        return self._observations.copy(), rewards, truncated
+        return self._observations.copy(), self._rewards, truncated
 
     def _info(self) -> dict[str, float]:
         """The last metrics of a single world."""
-        return {name: values.item() for name, values in self._metrics.items() if name != "reward"}
+        return {name: values.item() for name, values in self._metrics.items()}
 
     def _current(self) -> FloatArray:
         if self._observations is None:
@@ -67,7 +66,7 @@ class View:
         self._current()
         if self._picture is None:
             self._picture = import_class(self.simulator.picture)(self.simulator)
-        return np.array(self._picture.draw(world, self._metrics))
+        return np.array(self._picture.draw(world, self._metrics and {"reward": self._rewards, **self._metrics}))
 
     def _render(self) -> np.ndarray | None:
         if self.render_mode != "human":

@@ -66,5 +66,5 @@ class Critics(nn.Module):
         change = own - actions.reshape(len(actions), self.actors, -1).transpose(0, 1)
         by_actor = self.of_actions.weight.detach().view(self.copies, self.actors, self.actors, own.shape[-1], -1)
         own_weights = by_actor.diagonal(dim1=1, dim2=2).permute(0, 3, 1, 2).flatten(0, 1)
-        mended = torch.baddbmm(first_layer.detach(), change.repeat(self.copies, 1, 1), own_weights)
+        mended = torch.baddbmm(first_layer.detach(), change.expand(self.copies, -1, -1, -1).flatten(0, 1), own_weights)
         return self.values(mended, frozen=True)

@@ -15,7 +15,7 @@ TINY = np.array(1e-30, np.float32)  # an array, since NumPy converts a scalar an
 
 def ratio(part: FloatArray | float, whole: FloatArray | float) -> FloatArray:
     """``part / whole`` for a whole that is never negative; 0 where both are 0."""
-    return np.divide(part, whole + TINY)
+    return part / (whole + TINY)
 
 
 def total(values: FloatArray) -> FloatArray:

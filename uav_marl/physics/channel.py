@@ -28,7 +28,8 @@ def mean_path_loss_db(
     """``α + β·log10 d`` for a clear and a blocked path (the pairs' order), weighed by the chance ``los``."""
     decades = np.log10(distance_m)
     blocked_db = alpha_db[1] + beta_db[1] * decades
-    return blocked_db + los * ((alpha_db[0] - alpha_db[1]) + (beta_db[0] - beta_db[1]) * decades)
+    steeper_db = beta_db[0] - beta_db[1]
+    return blocked_db + los * (alpha_db[0] - alpha_db[1] + (steeper_db * decades if steeper_db else 0))
 
 
 def free_space_loss_1m_db(carrier_hz: float) -> float:

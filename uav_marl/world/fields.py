@@ -52,7 +52,8 @@ class Slices(Mapping[str, slice]):
         """A new ``[*leading_shape, size]`` from parts that broadcast to their places."""
         flat = np.empty((*leading_shape, self.size), np.float32)
         for name, where in self._slices.items():
-            flat[..., where] = parts[name]
+            if where.stop > where.start:
+                flat[..., where] = parts[name]
         return flat
 
 

@@ -59,4 +59,6 @@ class Fleet:
 
     def teammates_m(self) -> FloatArray:
         """``[world, uav, 3·teammates]``: what each UAV sees of the others."""
+        if not self.teammate_index.size:
+            return self.position_m[..., :0]
         return self.position_m.take(self.teammate_index, 1).reshape(*self.position_m.shape[:2], -1)

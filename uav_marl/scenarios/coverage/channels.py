@@ -1,5 +1,6 @@
 """Path loss between UAVs and the ground."""
 
+import functools
 from abc import abstractmethod
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -46,6 +47,13 @@ ENVIRONMENTS = {
 }
 
 
+@functools.lru_cache
+def _air_to_ground(environment: str, carrier_ghz: float) -> Constants:
+    a, b, clear_db, blocked_db = ENVIRONMENTS[environment]
+    free_db = free_space_loss_1m_db(carrier_ghz * GIGA)
+    return Constants(a, b, (free_db + clear_db, free_db + blocked_db), (20, 20))
+
+
 class AirToGround(Channel):
     """Free-space loss, plus an excess that depends on the kind of place."""
 
@@ -54,9 +62,7 @@ class AirToGround(Channel):
     carrier_ghz: Annotated[float, Field(ge=1e-3, le=1e3), NUMBER] = 2
 
     def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
-        a, b, clear_db, blocked_db = ENVIRONMENTS[self.environment]
-        free_db = free_space_loss_1m_db(self.carrier_ghz * GIGA)
-        return Constants(a, b, (free_db + clear_db, free_db + blocked_db), (20, 20)).loss_db(horizontal_m, height_m)
+        return _air_to_ground(self.environment, self.carrier_ghz).loss_db(horizontal_m, height_m)
 
 
 class LogDistance(Channel):
