@@ -1,5 +1,6 @@
 """The two programs: ``rllib``, with the commands that Ray used to ship, and ``uav-marl``, with those and the rest."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def _app(description: str) -> typer.Typer:
 
 def _run(app: typer.Typer) -> None:
     sys.path.append(str(Path.cwd()))  # so that "module:Class" finds a file in the current folder
+    # These networks are too small to gain from torch's threads, which on a busy machine spin and slow all down.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         app()
     except (InputError, TrainingError, OSError) as error:

@@ -25,6 +25,8 @@ from uav_marl.training.rollout import Rows
 class ColumnarLearner(TorchLearner):
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
+        if config.num_learners and config.num_cpus_per_learner != "auto":
+            torch.set_num_threads(max(1, int(config.num_cpus_per_learner)))
         if config.num_learners and ray.util.get_node_ip_address() == "127.0.0.1":
             meet_on_loopback()
 
