@@ -11,7 +11,7 @@ from uav_marl.evaluation.studies.study import read_study
 from uav_marl.training.studies import StudyRun
 
 SETTINGS = {"slots": 10, "users": {"count": 3}}
-CLAIM = {"paper": "+1", "method": "=mine|", "against": "planner"}
+CLAIM = {"paper": "N/A", "method": "=mine|", "against": "planner"}
 STUDY = {
     "env": "offloading_v0",
     "env_config": SETTINGS,
@@ -56,7 +56,8 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     assert claims["mean"].tolist() == pytest.approx([(rewards[:2] - rewards[2]).mean()] * 2, rel=1e-5)
     assert claims["verdict"].tolist() in (["does not hold", "holds"], ["unclear", "unclear"])
     report = (out / "README.md").read_text()
-    assert r"| =mine\| |" in report and r"too \<short\>" in report
+    assert "| N/A |" in report
+    assert r"| =mine\| |" in report and r"too \<short\>" in report and "nan" not in report
 
     for figure in out.glob("*.p[nd][gf]"):
         figure.unlink()

@@ -48,6 +48,6 @@ claims:
   - {text: "Wide area: the set policy's reward above flying to k-means centroids", paper: none, case: fleet-wide, method: mappo-set, against: centroid, above: 0}
   - {text: "Villages: the same", paper: none, case: fleet-villages, method: mappo-set, against: centroid, above: 0}
   - {text: "One band: the same", paper: none, case: fleet-one-band, method: mappo-set, against: centroid, above: 0}
-  - {text: The fair reward makes the planner's rates fair, paper: none, case: fair-reward, method: planner, metric: rate_fairness, above: 0.9}
+  - {text: The fair reward makes the planner's rates fair, paper: none, case: fair-reward, method: planner, metric: rate_fairness, above: 0.9, reason: "It still heads for one user, as suits the sum of rates. The set policy is fairer, and scores more."}
   - {text: "In 3-D, the set policy's cost is within 4 % of the planner's", paper: none, case: offloading-3d, method: mappo-set, against: planner, metric: cost, percent: true, below: 4}
   - {text: The literal reward is won by offloading next to nothing, paper: none, case: literal-reward, method: planner, metric: offloaded_share, below: 0.01}

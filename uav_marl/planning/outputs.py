@@ -34,7 +34,7 @@ def user_table(plan: Plan) -> pd.DataFrame:
     snr_db = plan.budget.snr_db(cdist(site.point_m, uav_m[:, :2]), uav_m[:, 2]).astype(float)
     served, linked = taken.sum(1), taken > 0
     own = {
-        "uav": np.where(served > 0, np.array([f"uav_{index}" for index in taken.argmax(1)], object), None),
+        "uav": [f"uav_{row.argmax()}" if row.any() else None for row in taken],
         "people_served": served,
         "snr_db": np.where(served > 0, snr_db.min(1, where=linked, initial=np.inf), snr_db.max(1)).round(2),
         "rate_p5_kbps": np.where(served > 0, plan.check.low_rate_kbps.min(1, where=linked, initial=np.inf), 0).round(1),

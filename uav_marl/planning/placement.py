@@ -47,7 +47,7 @@ def _positions_m(centre_m: FloatArray, radius_m: float) -> FloatArray:
         rise = np.sqrt(np.maximum(radius_m**2 / np.maximum(np.square(half_m).sum(1, keepdims=True), 1e-12) - 1, 0))
         across_m = half_m[:, ::-1] * [1, -1] * rise
         return np.concatenate([centre_m, first_m + half_m + across_m, first_m + half_m - across_m])
-    around = np.stack(np.mgrid[-1:2, -1:2], -1).reshape(-1, 2)
+    around = np.mgrid[-1:2, -1:2].reshape(2, -1).T
     for step_m in radius_m / np.array([16, 8, 4, 2]):
         nodes = np.unique((np.rint(centre_m / step_m)[:, None] + around).reshape(-1, 2), axis=0)
         if len(nodes) <= MAX_CANDIDATES / 2:

@@ -27,6 +27,7 @@ AXIS_LABELS = {
     "energy_j": "Energy per slot (J)",
     "fairness": "Fairness of loads (Jain's index)",
     "missed_deadlines": "Missed deadlines per slot",
+    "offloaded_share": "Share of work offloaded",
 }
 
 # Okabe and Ito's palette, then Tol's. A built-in method keeps its colour from study to study.
