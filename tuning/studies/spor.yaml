@@ -1,7 +1,8 @@
 title: SPOR, reproduced
 about: >
   The SPOR paper's four methods at its settings, with the planner and the set policy beside them. The figures that
-  the paper reports are judged as bounds: a claim holds if we do at least as well.
+  the paper reports are judged as bounds: a claim holds if we do at least as well. That one method beats
+  another is judged by the sign alone, so compare the sizes too.
 env: coverage_v0
 seeds: [0, 1, 2, 3, 4]
 columns: [reward, rate, service_ratio, distance_m, rate_fairness]
@@ -38,11 +39,11 @@ claims:
   - {text: PPO's service ratio, paper: "0.64", method: ppo, metric: service_ratio, above: 0.64}
   - {text: DDPG's service ratio, paper: "0.55", method: ddpg, metric: service_ratio, above: 0.55}
   - {text: The fixed UAV's service ratio, paper: "0.28", method: fixed, metric: service_ratio, above: 0.28}
-  - {text: SPOR's distance in metres, paper: "650", method: spor, metric: distance_m, below: 650, reason: &centre "No place is so near to a fresh uniform layout, on average."}
+  - {text: SPOR's distance in metres, paper: "650", method: spor, metric: distance_m, below: 650, reason: &centre "It hovers near the middle, which is this far from a fresh uniform layout."}
   - {text: PPO's distance in metres, paper: "740", method: ppo, metric: distance_m, below: 740, reason: *centre}
   - {text: DDPG's distance in metres, paper: "800", method: ddpg, metric: distance_m, below: 800}
   - {text: The fixed UAV's distance in metres (its place was chosen to match), paper: "1,240", method: fixed, metric: distance_m, below: 1240}
-  - {text: SPOR's reward is above PPO's, paper: "+0.07", method: spor, against: ppo, above: 0, reason: &same "Both end up hovering near the middle with equal shares."}
+  - {text: SPOR's reward is above PPO's, paper: "+0.07", method: spor, against: ppo, above: 0, reason: &same "Both end up hovering near the middle, and neither learns whom to favour."}
   - {text: SPOR's reward is above DDPG's, paper: "+0.11", method: spor, against: ddpg, above: 0, reason: *same}
   - {text: SPOR's reward is above the fixed UAV's, paper: "+0.24", method: spor, against: fixed, above: 0}
   - {text: SPOR's service falls little from 20 to 80 users, paper: "0.82 to 0.77", method: spor, metric: service_ratio, sweep: users, at: 80, against_at: 20, above: -0.05, reason: "A flat network has more entries to learn with more users, in the same budget."}
