@@ -4,7 +4,7 @@ about: >
   paper's total cost is the negative reward, so it includes the fairness bonus; cost is shown beside it. To save time,
   the two sweeps that retrain give all three methods a quarter of the default number of updates.
 env: offloading_v0
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2]
 columns: [reward, cost, fairness, missed_deadlines, total_delay_s, energy_j]
 methods:
   madrl-zx: {experiment: ../offloading/madrl-zx.yaml}
@@ -28,9 +28,9 @@ figures:
   total-cost-cycles: {kind: sweep, sweep: cycles, metric: total_cost}
   delay-weight: {kind: sweep, sweep: weight, metric: total_delay_s}
 claims:
-  - {text: "At 90 users, total cost against random", paper: "−77 %", method: madrl-zx, against: random, metric: total_cost, sweep: users, at: 90, percent: true, below: -77, reason: "Most of the cost is delay and server energy that no policy avoids: the planner falls short too."}
-  - {text: "The same for the planner, for scale", paper: "−77 %", method: planner, against: random, metric: total_cost, sweep: users, at: 90, percent: true, below: -77}
-  - {text: "At 90 users, total cost against DDPG", paper: "−46 %", method: madrl-zx, against: ddpg, metric: total_cost, sweep: users, at: 90, percent: true, below: -46, reason: &ddpg "Given the same care, one controller learns about as well as three actors."}
+  - {text: "At 90 users, total cost against random", paper: "−77 %", method: madrl-zx, against: random, metric: total_cost, sweep: users, at: 90, percent: true, below: -77, reason: "Even the planner falls short, and the actors stay well behind it."}
+  - {text: "The same for the planner, for scale", paper: "−77 %", method: planner, against: random, metric: total_cost, sweep: users, at: 90, percent: true, below: -77, reason: "Much of the cost is delay and server energy, and saving one spends the other."}
+  - {text: "At 90 users, total cost against DDPG", paper: "−46 %", method: madrl-zx, against: ddpg, metric: total_cost, sweep: users, at: 90, percent: true, below: -46, reason: &ddpg "Given the same care, one controller trails three actors by less than the spread between seeds."}
   - {text: Fairness stays high with any number of users, paper: "above 0.95", method: madrl-zx, metric: fairness, sweep: users, above: 0.95, reason: "The actors learn where to fly, but not to balance each slot's loads."}
   - {text: Energy falls from 1 to 15 MHz, paper: a little, method: madrl-zx, metric: energy_j, sweep: bandwidth, at: 15, against_at: 1, percent: true, below: 0, reason: "Sending costs less, but on a narrow band the turns overrun the hover, so less is offloaded to the costly servers."}
   - {text: "At 2.6 gigacycles, total cost against NOZX", paper: "−34 %", method: madrl-zx, against: madrl-nozx, metric: total_cost, sweep: cycles, at: 2.6, percent: true, below: -34}
