@@ -85,6 +85,6 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
     path, text = folder / f"{name}.csv", ["case", "sweep", "method", "metric", "claim", "paper", "unit", "worst_case"]
     if not path.exists():
         raise InputError(f"{path}: no such file; run the study without --plot-only first")
-    # Only an empty cell is missing: a method may be called "NA".
-    table = pd.read_csv(path, converters=dict.fromkeys(text, plain_text), keep_default_na=False, na_values=[""])
-    return table.fillna(dict.fromkeys(text, ""))
+    # Only a number can be missing: a method may be called "NA".
+    missing = {column: [""] for column in pd.read_csv(path, nrows=0).columns.difference(text)}
+    return pd.read_csv(path, converters=dict.fromkeys(text, plain_text), keep_default_na=False, na_values=missing)
