@@ -4,7 +4,7 @@ about: >
   paper's total cost is the negative reward, so it includes the fairness bonus; cost is shown beside it. To save time,
   the two sweeps that retrain give all three methods a quarter of the default number of updates.
 env: offloading_v0
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 columns: [reward, cost, fairness, missed_deadlines, total_delay_s, energy_j]
 methods:
   madrl-zx: {experiment: ../offloading/madrl-zx.yaml}
