@@ -11,7 +11,7 @@ import pandas as pd
 
 from uav_marl.benchmark import workloads
 from uav_marl.benchmark.timing import measure
-from uav_marl.evaluation.files import prepare_folder, write_csv
+from uav_marl.files import prepare_folder, write_csv
 
 RUNS: dict[str, tuple[str, dict[str, Any]]] = {
     "SPOR": ("coverage_v0", {}),

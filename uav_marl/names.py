@@ -29,12 +29,16 @@ def class_path(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
-def import_class(path: str, base: type = object) -> type[Any]:
-    """The class at ``"package.module:Class"``, which must derive from ``base``."""
+def import_object(path: str) -> Any:
     try:
-        found = pkgutil.resolve_name(path)
+        return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"cannot import {path!r}: {error}") from error
+
+
+def import_class(path: str, base: type = object) -> type[Any]:
+    """The class at ``"package.module:Class"``, which must derive from ``base``."""
+    found = import_object(path)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{path!r} is not a subclass of {base.__module__}.{base.__qualname__}")
     return found

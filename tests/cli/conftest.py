@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -86,13 +87,25 @@ def call(tmp_path, monkeypatch, capsys):
     def call(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["uav-marl", *map(str, arguments)])
         monkeypatch.setattr(sys, "path", sys.path[:])
+        on_sigterm = signal.getsignal(signal.SIGTERM)
         with pytest.raises(SystemExit) as ending:
             main.uav_marl()
+        signal.signal(signal.SIGTERM, on_sigterm or signal.SIG_DFL)
         printed = capsys.readouterr()
         assert ending.value.code == status, printed
         return printed.err if status else printed.out
 
     return call
+
+
+@pytest.fixture
+def train(call, local_ray):
+    return lambda *arguments, status=0: call("train", *arguments, "--ray-num-cpus", 4, status=status)
+
+
+def only(pattern):
+    (found,) = Path().glob(pattern)
+    return found
 
 
 def small(run="SPOR", iterations=3, **config):

@@ -11,6 +11,9 @@ import psutil
 import yaml
 
 from tests.cli.conftest import ROOT, small, wait_for, write
+from uav_marl.training import building
+from uav_marl.training.experiments import read_experiments
+from uav_marl.training.trials import planned_trials
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 
@@ -38,6 +41,16 @@ def test_the_compose_file_is_safe_by_default():
     for name in "head", "worker", "train":
         assert services[name]["environment"]["RAY_AUTH_TOKEN"].startswith("${RAY_AUTH_TOKEN:?")
     assert "\nUSER uav\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_the_default_job_fits_the_default_cluster():
+    def default(service, variable):
+        return re.search(rf"\$\{{{variable}:-(.*?)\}}", str(COMPOSE["services"][service]["command"]))[1]
+
+    workers = COMPOSE["services"]["worker"]["deploy"]["replicas"]
+    cpus = int(default("head", "HEAD_CPUS")) + workers * int(default("worker", "WORKER_CPUS"))
+    (experiment,) = read_experiments(ROOT / default("train", "EXPERIMENT"), {})
+    assert building.check(*planned_trials(experiment))["CPU"] == cpus == 3
 
 
 def test_a_node_needs_a_token(shell):

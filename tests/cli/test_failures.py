@@ -1,8 +1,8 @@
 """Real processes: what a local run touches, and what happens when they die."""
 
+import contextlib
 import http.server
 import ipaddress
-import os
 import signal
 import threading
 
@@ -59,15 +59,23 @@ def test_a_local_run_contacts_nothing_listens_on_loopback_and_leaves_nothing(she
     wait_for(lambda: not shell.processes())
 
 
-@pytest.mark.parametrize(("run", "ending"), [("SPOR", signal.SIGINT), ("MADRL-ZX", signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("run", "ending"), [("SPOR", signal.SIGINT), ("MADRL-ZX", signal.SIGKILL), ("SPOR", signal.SIGTERM)]
+)
 def test_a_run_whose_driver_is_ended_resumes_to_the_same_weights(shell, call, local_ray, run, ending):
     write(shell.folder / "one.yaml", one=small(run, iterations=10**6))
-    process = shell.start("rllib", "train", "file", "one.yaml", "--checkpoint-freq", 7)
+    (scratch := shell.folder / ("as-long-as-a-batch-system-makes-it-" * 2)).mkdir()
+    every = 7 if ending == signal.SIGKILL else 10**6
+    process = shell.start("rllib", "train", "file", "one.yaml", "--checkpoint-freq", every, TMPDIR=str(scratch))
     wait_for(lambda: len(shell.results()) > 10, process)
-    os.kill(process.pid, ending)
-    assert process.wait(120) == (130 if ending == signal.SIGINT else -ending)
-    if ending == signal.SIGINT:
-        assert "--resume" in process.output()
+    for one in shell.processes() if ending == signal.SIGTERM else [psutil.Process(process.pid)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            one.send_signal(ending)  # a scheduler signals every process of the job
+    assert process.wait(120) == (-ending if ending == signal.SIGKILL else 128 + ending), process.output()
+    if ending != signal.SIGKILL:
+        assert process.output().endswith("--resume to go on.\n") and "SIGTERM" not in process.output()
+        (checkpoint,) = shell.folder.glob("runs/one/*/checkpoint_*")
+        assert int(checkpoint.name[-6:]) == len(shell.results())
         wait_for(lambda: not shell.processes())
     shell.close()  # after a kill, two idle agents of Ray's would take a minute to go
 

@@ -1,12 +1,22 @@
+import itertools
+import re
+import subprocess
+import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 import uav_marl
-from tests.cli.conftest import ROOT
+from tests.cli.conftest import BIN, ROOT
+from uav_marl.evaluation.episodes import play
 from uav_marl.evaluation.statistics import estimate
+from uav_marl.scenarios.files import open_scenario
+from uav_marl.scenarios.offloading.picture import OffloadingPicture
+from uav_marl.world.picture import Picture
+from uav_marl.world.settings import WorldSettings
 
 
 def test_compare_prints_the_paired_difference_and_writes_the_episodes(call):
@@ -62,3 +72,46 @@ def test_render(call):
 def test_bad_input(call, arguments, message):
     assert message in call(*arguments.split(), status=2)
     assert not list(Path().iterdir())
+
+
+def test_a_png_is_one_drawing_with_the_whole_trail(call, monkeypatch):
+    simulator = open_scenario("offloading_v0")
+    picture = OffloadingPicture(simulator)
+    for step in itertools.islice(play(simulator, uav_marl.load_policy("random", simulator.config), [0]), 5):
+        expected = picture.draw(0, {"reward": step.rewards, **step.metrics})
+    assert picture._trails[0][0].tolist() == [[20, 100, 20], [50, 100, 20], [100, 100, 20]]
+    monkeypatch.setattr(OffloadingPicture, "draw", spy := mock.create_autospec(Picture.draw, side_effect=Picture.draw))
+    call("render", "offloading_v0", "random", "--out", "a.png", "--slot", 5)
+    assert spy.call_count == 1 and Image.open("a.png").tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", "reward - first.*±"), ("ascii", r"reward - first.*\+/-")])
+def test_a_console_that_is_not_utf_8(shell, encoding, line):
+    command = BIN / "uav-marl", "compare", "offloading_v0", "random", "local", "--episodes", "2"
+    printed = subprocess.run(command, env=shell.env | {"PYTHONIOENCODING": encoding}, capture_output=True, check=True)
+    assert re.search(line, printed.stdout.decode(encoding))
+
+
+def test_the_benchmark_loads_where_there_is_no_resource_module(shell):
+    code = "import psutil, sys; sys.modules['resource'] = None; import uav_marl.benchmark.timing as t; print(t.cases)"
+    assert "cases" in shell.run("python", "-c", code)
+
+
+@pytest.mark.parametrize("policy", ["planner", "mappo-set"])
+def test_a_decision_that_cannot_fit_is_refused_at_once(shell, policy):
+    command = f"ulimit -v 4500000; uav-marl compare coverage_v0 {policy} --set users.count=100000 --set uavs.count=256"
+    printed = shell.run("bash", "-c", command, status=2)
+    assert "100,000 users and 256 UAVs would take" in printed and "Traceback" not in printed
+
+
+@pytest.mark.parametrize("policy", ["planner", "mappo-set"])
+@pytest.mark.parametrize(("uavs", "users"), [(2, 3000), (64, 150)])
+def test_a_decision_takes_no_more_memory_than_it_asks_for(scenario, policy, uavs, users):
+    simulator = open_scenario(scenario, {"users": {"count": users}, "uavs": {"count": uavs}})
+    loaded, observations = uav_marl.load_policy(policy, simulator.config), simulator.reset(0)
+    with mock.patch.object(WorldSettings, "check_memory") as asked:
+        tracemalloc.start()
+        loaded.act(observations)
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert 0.2 < peak_bytes / (asked.call_args.args[2] * simulator.config.links) <= 1

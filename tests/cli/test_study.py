@@ -54,7 +54,7 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     assert (row["mean"], row["half_width"]) == pytest.approx(estimate_over_runs(rewards[:2]), rel=1e-5)
     claims = pd.read_csv(out / "claims.csv")
     assert claims["mean"].tolist() == pytest.approx([(rewards[:2] - rewards[2]).mean()] * 2, rel=1e-5)
-    assert claims["verdict"].tolist() in (["does not hold", "holds"], ["unclear", "unclear"])
+    assert claims["verdict"].tolist() == ["does not hold", "holds"]
     report = (out / "README.md").read_text()
     assert "| N/A |" in report
     assert r"| =mine\| |" in report and r"too \<short\>" in report and "nan" not in report

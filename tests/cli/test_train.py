@@ -1,26 +1,17 @@
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 import safetensors.numpy
 
 import uav_marl
-from tests.cli.conftest import ROOT, small, write
+from tests.cli.conftest import ROOT, only, small, write
 from uav_marl.policies.folders import checkpoints
 from uav_marl.training.experiments import read_experiments
 from uav_marl.training.runs import Run
-
-
-@pytest.fixture
-def train(call, local_ray):
-    return lambda *arguments, status=0: call("train", *arguments, "--ray-num-cpus", 4, status=status)
-
-
-def only(pattern):
-    (found,) = Path().glob(pattern)
-    return found
 
 
 @pytest.mark.parametrize(
@@ -54,6 +45,12 @@ def only(pattern):
         ('file ok.yaml --config {"lr":{"uniform":[0,1]},"gamma":{"grid_search":[0.5]}}', "cannot mix grid_search"),
         ('file ok.yaml --config {"gamma":{"uniform":[0.5,2]}}', "config.gamma: must be less than 1"),
         ("file ok.yaml --scheduler PopulationBasedTraining", "pauses trials"),
+        ("-f ok.yaml --framework tf2", "only torch is supported"),
+        ("file ok.yaml --ray-ui", "--ray-ui: no dashboard"),
+        ("file ok.yaml --resum", "--resum: no such option. Did you mean '--resume'?"),
+        ('file ok.yaml --config {"num_gpus":1} --ray-num-gpus 0', "a trial needs 1 GPUs, but Ray has 0"),
+        ('file ok.yaml --scheduler-config {"grace_period":1}', "has no effect on the scheduler FIFO"),
+        ("--algo PPO --env tests.training.toys:Echo", "take a scenario or a registered name"),
         ("file ok.yaml --restore nowhere", "nowhere: no such folder"),
         ("file ok.yaml --storage-path ok.yaml/runs", "cannot write in"),
         ("file ok.yaml --ray-address nonsense", "host:port"),
@@ -195,5 +192,21 @@ def test_a_search_ranks_its_trials_resumes_and_writes_the_best(train):
     whole = table[table["steps"] == 160]
     assert whole["cost"].is_monotonic_increasing and whole.index[0] == 0
     train("file", "runs/one/best.yaml")
-    again = uav_marl.evaluate("offloading_v0", "runs/one-best", 3, 2**61, small()["config"]["env_config"])
+    again = uav_marl.evaluate("offloading_v0", "runs/one-best", 3, 2**60, small()["config"]["env_config"])
     assert again["cost"].mean() == pytest.approx(table["cost"][0])
+
+
+def test_a_trial_whose_learner_dies_starts_again_whatever_the_other_says(train):
+    own = {
+        "learner_class": "tests.training.toys:LosesALearner",
+        "learner_config_dict": {"mark": str(Path("m").resolve())},
+    }
+    write(Path("one.yaml"), one=small(iterations=2, num_learners=2, **own))
+    train("file", "one.yaml")
+    assert Path("m").exists() and pd.read_csv(only("runs/one/*/progress.csv"))["training_iteration"].tolist() == [1, 2]
+
+
+def test_the_object_store_has_the_size_that_is_asked_for(call, monkeypatch):
+    monkeypatch.setattr("uav_marl.training.cluster.start_ray", start := mock.Mock(side_effect=OSError("enough")))
+    call("train", "-f", write(Path("one.yaml"), one=small()), "--ray-object-store-memory", 10**8, status=1)
+    assert start.call_args.kwargs["object_store_memory"] == 10**8

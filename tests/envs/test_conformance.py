@@ -1,3 +1,4 @@
+import gc
 import importlib
 import subprocess
 import sys
@@ -6,11 +7,13 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from gymnasium.utils.env_checker import check_env
 from pettingzoo import test as checks
 
 import uav_marl  # noqa: F401
 from tests.helpers import batch
+from uav_marl.envs.pettingzoo_views import ParallelView
 
 SIZES = pytest.mark.parametrize("settings", [{}, {"users": {"count": 1}, "uavs": {"count": 5}}], ids=["default", "odd"])
 
@@ -89,3 +92,29 @@ def test_environments_load_neither_ray_nor_torch():
         "print({'ray', 'torch', 'pandas', 'matplotlib', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_reset_has_every_metrics_key_for_wrappers_to_see(scenario):
+    env = ParallelView(scenario)
+    at_reset = env.reset(seed=0)[1]["uav_0"]
+    assert at_reset == dict.fromkeys(
+        env.step({one: env.action_space(one).sample() for one in env.agents})[4]["uav_0"], 0
+    )
+
+
+def test_supersuit_skips_frames_by_the_seed(scenario):
+    def slots_played():
+        env = supersuit.frame_skip_v0(inner := ParallelView(scenario), (1, 9))
+        env.reset(seed=3)
+        for _ in range(4):
+            env.step({one: env.action_space(one).sample() for one in env.agents})
+        return inner.simulator.slot
+
+    assert 4 < slots_played() == slots_played()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_vector_form_whose_settings_were_refused_closes_quietly():
+    with pytest.raises(ValueError, match="slots"):
+        gymnasium.make_vec("uav_marl/Coverage-v0", 2, slots=0)
+    gc.collect()

@@ -6,8 +6,9 @@ import uav_marl
 from tests.helpers import batch
 from uav_marl.errors import InputError
 from uav_marl.evaluation import episodes
-from uav_marl.evaluation.files import write_csv
 from uav_marl.evaluation.statistics import Estimate, estimate, estimate_over_runs, percent_change, summarize
+from uav_marl.evaluation.studies.snapshots import snapshot_table
+from uav_marl.files import write_csv
 
 
 class Hover:
@@ -96,3 +97,14 @@ def test_text_stays_text_in_a_csv(tmp_path):
         "'-",
         "plain",
     ]
+
+
+def test_records_and_snapshots_begin_at_the_start():
+    uavs = uav_marl.record("offloading_v0", "planner", 2)[1].set_index(["slot", "seed", "uav"])
+    assert uavs.loc[0, "start_x_m"].tolist() == [20, 50, 100] * 2
+    assert (
+        uavs.loc[6, ["start_x_m", "start_y_m", "start_h_m"]].values == uavs.loc[5, ["x_m", "y_m", "h_m"]].values
+    ).all()
+    simulator = batch("offloading_v0")
+    trails = snapshot_table(simulator, uav_marl.load_policy("planner", simulator.config)).query("role == 'uav'")
+    assert trails.groupby("index")[["x_m", "y_m"]].first().values.tolist() == [[20, 100], [50, 100], [100, 100]]

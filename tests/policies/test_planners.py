@@ -57,10 +57,12 @@ def test_fixed_parks_at_its_share_of_the_area_and_shares_equally():
 
 
 def test_centroid_flies_to_the_centroid_and_favours_the_nearest():
-    settings = {"users": standing([900, 900], [1000, 1200], [1400, 900]), "demand": {"probability": 1}, "slots": 40}
+    settings = {"users": standing([900, 850], [1000, 1150], [1400, 1000]), "demand": {"probability": 1}, "slots": 40}
     users, uavs = uav_marl.record("coverage_v0", "centroid", env_config=settings)
     assert uavs[["x_m", "y_m", "h_m"]].iloc[-1].tolist() == pytest.approx([1100, 1000, 50], abs=0.01)
-    assert users["rate_mbps"].iloc[-3:].rank().tolist()[2] < 3
+    last = users.iloc[-3:]
+    band_mhz = last["rate_mbps"] / np.log2(1 + 10 ** (last["snr_db"] / 10))
+    assert band_mhz.tolist() == pytest.approx([1 / 3, 9 + 1 / 3, 1 / 3], abs=0.01)  # 1 MHz is shared equally
 
 
 def test_local_neither_flies_nor_offloads():

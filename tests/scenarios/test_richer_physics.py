@@ -44,3 +44,11 @@ def test_the_planner_does_better_for_knowing_the_physics(physics, gain):
     )
     rewards = episodes.groupby("policy")["reward"].mean()
     assert rewards["aware"] > rewards["unaware"] + gain
+
+
+@pytest.mark.parametrize(("east_m", "flown_mps"), [(200, 0), (197, 3), (100, 10)])
+def test_a_flight_that_the_border_cuts_short_costs_what_was_flown(east_m, flown_mps):
+    simulator = batch("offloading_v0", uavs={"start_m": [[east_m, 100]]}, **ROTARY)
+    simulator.reset(0)
+    metrics = simulator.step(constant_actions(simulator, motion=[0, 10 / 15 - 1])).metrics
+    assert metrics["flight_energy_j"] == pytest.approx(RotaryWing().power_w(flown_mps) + 7 * 168.49, rel=1e-5)

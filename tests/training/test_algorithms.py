@@ -150,7 +150,7 @@ def test_a_loss_that_turns_nan_ends_training(build, name, settings):
     [
         ({"gama": 0.9}, "config.gama: unknown key. Did you mean 'gamma'"),
         ({"gamma": 1.5}, "config.gamma: must be less than 1"),
-        ({"model": {"fcnet_hiddens": [8]}}, "config.model: has no effect"),
+        ({"model": {"fcnet_hiddens": [8]}}, "is the old form of model_config.fcnet_hiddens, and the two disagree"),
         ({"model_config": {"fcnet_hidens": [8]}}, "config.model_config.fcnet_hidens: unknown key"),
         ({"network": "sett"}, "Did you mean 'set'"),
         ({"env_config": {"slot": 3}}, "Did you mean 'slots'"),
@@ -162,7 +162,7 @@ def test_bad_settings(build, settings, message):
 
 
 def test_the_papers_values_are_the_defaults():
-    spor, zx = SPORConfig(), uav_marl.training.MADRLZXConfig().training(tau=0.001)
+    spor, zx = SPORConfig(), uav_marl.training.MADRLZXConfig()
     assert [
         spor[key] for key in ("lr", "gamma", "lambda_", "clip_param", "vf_loss_coeff", "entropy_coeff", "grad_clip")
     ] == [3e-4, 0.99, 0.95, 0.2, 0.5, 0.01, 0.5]
@@ -210,7 +210,12 @@ def test_two_learners_average_their_gradients(build, name, settings, tmp_path):
 def test_a_killed_runner_is_replaced(build):
     import psutil
 
-    algorithm = build("SPOR", num_env_runners=2)
+    back = []
+    algorithm = build(
+        "SPOR",
+        num_env_runners=2,
+        callbacks_on_env_runners_recreated=lambda **told: back.extend(told["env_runner_indices"]),
+    )
     assert algorithm.train()["env_runners"]["num_episodes"] == 8
 
     def of_runners(function):
@@ -221,4 +226,16 @@ def test_a_killed_runner_is_replaced(build):
     psutil.Process(of_runners(lambda runner: psutil.Process().pid)[0]).kill()
     assert algorithm.train()["env_runners"]["num_episodes"] == 4
     assert any(algorithm.train()["env_runners"]["num_episodes"] == 8 for _ in range(2000))
+    assert back == [1]
     assert torch.isfinite(algorithm.get_module().network.log_std).all()
+
+
+def test_twin_worlds_fly_alike_and_are_judged_against_each_other(build):
+    algorithm = build("MAPPO", network="set", worlds_per_seed=4, twin_worlds=True)
+    (rollout,) = algorithm.env_runner.sample().rollouts
+    motion, offload = np.split(rollout.columns["choice"][0], [4], -1)  # on [world, uav, entry], in the first slot
+    assert np.array_equal(motion[0], motion[1]) and np.array_equal(motion[2], motion[3])
+    assert not np.array_equal(motion[0], motion[2]) and not np.array_equal(offload[0], offload[1])
+    lasting, immediate = algorithm.training_rows([rollout])["advantage"].reshape(-1, 4, 2).T
+    np.testing.assert_allclose([immediate[0] + immediate[1], immediate[2] + immediate[3], lasting.sum(0)], 0, atol=1e-4)
+    assert abs(lasting[0] + lasting[1]).max() > 0.1

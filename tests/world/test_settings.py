@@ -105,3 +105,15 @@ def test_bad_yaml(tmp_path, text, message):
     (file := tmp_path / "a.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_yaml(file)
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"uavs": {"max_speed_mps": 0.3}, "users": {"mobility": {"kind": "static"}}}, "uavs.max_speed_mps"),
+        ({"users": {"mobility": {"rms_speed_mps": 0.3}}}, "users.mobility"),
+    ],
+)
+def test_moves_that_float32_would_swallow_are_refused(settings, key):
+    with pytest.raises(ValueError, match=f"{key}: a slot's move of 0.003 m is lost in rounding"):
+        batch("coverage_v0", area_m=[100_000, 100_000], slot_s=0.01, **settings)

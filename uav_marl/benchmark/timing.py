@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import platform
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +11,8 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from uav_marl.benchmark import workloads
 from uav_marl.benchmark.workloads import Work
@@ -102,8 +103,16 @@ def _measure(make: Callable[[], Work], seconds: float, cores: int) -> tuple[floa
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     rate = rate_per_s(make(), seconds)
+    return rate, _peak_mb()
+
+
+def _peak_mb() -> float:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e6
+    import resource  # which Windows lacks
+
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return rate, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def measure(make: Callable[[], Work], seconds: float, cores: int = 1) -> tuple[float, float]:
@@ -115,7 +124,9 @@ def measure(make: Callable[[], Work], seconds: float, cores: int = 1) -> tuple[f
 
 def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
-    names = [line for line in cpuinfo.read_text().splitlines() if "model name" in line] if cpuinfo.exists() else []
+    names = (
+        [line for line in cpuinfo.read_text("utf-8").splitlines() if "model name" in line] if cpuinfo.exists() else []
+    )
     processor = names[0].partition(":")[2].strip() if names else platform.machine()
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "torch", "ray"))
     return f"{processor}, {os.cpu_count()} cores; {platform.system()}; Python {platform.python_version()}, {libraries}"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uav_marl.cli import output
+from uav_marl.cli import options, output
 from uav_marl.errors import InputError
 
 
@@ -15,16 +15,17 @@ def benchmark(
         float, typer.Option(min=0, help="For each row, at least; training gets four times as long.")
     ] = 0.5,
     out: Annotated[Path | None, typer.Option(help="A folder for benchmark.csv and hardware.txt.")] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Time the environments, policies, training and start-up, on one core."""
+    from uav_marl import files
     from uav_marl.benchmark import timing
-    from uav_marl.evaluation import files
 
     cases = [case for case in timing.cases() if only.lower() in " ".join(case[:3]).lower()]
     if not cases:
         raise InputError(f"--only: no row holds {only!r}; try coverage, default, batch, act or train")
     if out:
-        files.prepare_folder(out)
+        files.claim_folder(out, ["benchmark.csv", "hardware.txt"], overwrite)
     rows: list[list[Any]] = []
     with output.progress() as update:
         for case in cases:
@@ -37,4 +38,4 @@ def benchmark(
         import pandas as pd  # not before: a new process starts with this one's peak memory
 
         files.write_csv(pd.DataFrame(rows, columns=header), out / "benchmark.csv", digits=4)
-        files.write_text(out / "hardware.txt", f"{timing.hardware()}\n")
+        files.write(out / "hardware.txt", f"{timing.hardware()}\n")

@@ -1,11 +1,15 @@
 """The two programs: ``rllib``, with the commands that Ray used to ship, and ``uav-marl``, with those and the rest."""
 
+import codecs
+import io
 import os
+import signal
 import sys
 from pathlib import Path
 
 import typer
 
+from uav_marl import reads
 from uav_marl.cli import benchmark, node, plan, policies, study, train
 from uav_marl.errors import InputError, TrainingError
 from uav_marl.version import __version__
@@ -32,20 +36,40 @@ def _app(description: str) -> typer.Typer:
         version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version."),
     ) -> None: ...
 
-    app.command()(train.train)
+    app.command(context_settings={"ignore_unknown_options": True})(train.train)
     app.command()(policies.evaluate)
     return app
+
+
+def _nearest_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].replace("−", "-").replace("±", "+/-").replace("…", "...")
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+def _end(number: int, frame: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+    sys.exit(128 + number)
 
 
 def _run(app: typer.Typer) -> None:
     sys.path.append(str(Path.cwd()))  # so that "module:Class" finds a file in the current folder
     # These networks are too small to gain from torch's threads, which on a busy machine spin and slow all down.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    codecs.register_error("nearest_ascii", _nearest_ascii)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nearest_ascii")  # a console that is not UTF-8 lacks some of our signs
+    signal.signal(signal.SIGTERM, _end)
+    reads.watch()
     try:
         app()
     except (InputError, TrainingError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        print(f"error: out of memory; try fewer users, UAVs or worlds. {error}".strip(), file=sys.stderr)
+        sys.exit(1)
 
 
 def rllib() -> None:

@@ -15,6 +15,7 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="The first episode's seed.")]
 Network = Annotated[str | None, typer.Option(metavar="MODULE:CLASS", help="The class of a policy's own network.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files of the same names in the folder.")]
 RayAddress = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster to use, not this machine.")]
 RayCpus = Annotated[int | None, typer.Option(min=0, help="CPUs for a local Ray.")]
 

@@ -27,6 +27,7 @@ def plan(
         list[str] | None, Option(metavar="ROLE=HEADER", help="latitude, longitude, x, y, people.")
     ] = None,
     settings: options.Settings = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Place UAVs over a real site: how many, where, how high, and who is left out."""
     if (uavs is None) == (service is None):
@@ -36,10 +37,8 @@ def plan(
     for flag, value in ("--min-rate-kbps", min_rate_kbps), ("--margin-db", margin_db or 0):
         if not 0 <= value < math.inf:
             raise InputError(f"{flag}: must be 0 or more, not {value:g}")
-    if file.resolve() in [(out / name).resolve() for name in FILES]:
-        raise InputError(f"--out: the plan's {file.name} would overwrite {file}; choose another folder")
 
-    from uav_marl.evaluation.files import prepare_folder
+    from uav_marl import files
     from uav_marl.planning import maps, outputs, plans
     from uav_marl.planning.budget import Budget
 
@@ -47,7 +46,8 @@ def plan(
     site = plans.open_site(file, columns, options.parse_settings(settings))
     model = site.simulator.model
     budget = Budget(model, min_rate_kbps, Budget.default_margin_db(model) if margin_db is None else margin_db)
-    prepare_folder(out)
+    files.spare_inputs(out / name for name in FILES)
+    files.claim_folder(out, FILES, overwrite, FILES if outputs.holds_a_plan(out) else ())
     with output.progress() as update:
         update("planning", 0, f"{site.people.sum():,} people")
         if uavs:

@@ -18,14 +18,14 @@ def score(
     out: Path | None = None, network: Any = None,
 ) -> None:  # fmt: skip
     """Prints the policies' table, and writes their episodes to ``out``."""
-    from uav_marl.evaluation import files
+    from uav_marl import files
     from uav_marl.policies.loading import load_policy
     from uav_marl.scenarios.files import open_scenario
 
     config = open_scenario(scenario, settings).config
     loaded = {label: load_policy(policy, config, network) for label, policy in policies.items()}
     if out:
-        files.prepare_file(out)
+        files.claim_file(out)
     from uav_marl.evaluation.episodes import evaluate
 
     with output.progress() as update:
@@ -34,6 +34,7 @@ def score(
         )
     output.print_summary(table)
     if out:
+        files.spare_inputs([out])  # a user's own classes may have read it since
         files.write_csv(table, out)
 
 
@@ -71,7 +72,9 @@ def render(
 
 def evaluate(
     checkpoint: Annotated[Path, typer.Argument(help="A run, trial, checkpoint or policy folder.")],
-    algo: Annotated[str | None, typer.Option("--algo", "--run", help="Not needed: the checkpoint says.")] = None,
+    algo: Annotated[
+        str | None, typer.Option("--algo", "--run", help="Not needed, but checked against the checkpoint.")
+    ] = None,
     env: Annotated[str | None, typer.Option(help="The scenario; by default the one it was trained on.")] = None,
     config: Annotated[str, typer.Option(metavar="JSON", help='Changes, as {"env_config": {…}}.')] = "{}",
     episodes: Annotated[int | None, typer.Option(help="How many to play.  [default: 100]")] = None,
@@ -82,13 +85,21 @@ def evaluate(
     network: options.Network = None,
 ) -> None:
     """Evaluate a trained policy."""
+    from uav_marl.policies.folders import find_policy
     from uav_marl.policies.loading import trained_scenario
+    from uav_marl.policies.manifest import Manifest
     from uav_marl.scenarios.files import open_scenario
 
     changes = options.parse_mapping(config, "--config")
+    for key, value in ("framework", "torch"), ("explore", False):  # old scripts pass these, and so it is
+        if changes.get(key) == value:
+            del changes[key]
     if unknown := changes.keys() - {"env_config", "env"}:
         raise InputError(f"--config: only env_config matters to an evaluation, not {min(map(str, unknown))!r}")
     scenario, settings = trained_scenario(checkpoint, env or changes.get("env"), changes.get("env_config"))
+    trained_by = str(Manifest.read(find_policy(checkpoint)).training.get("algorithm"))
+    if algo and algo.rpartition(":")[2].replace("-", "").lower() != trained_by.lower():
+        raise InputError(f"--algo: {checkpoint} was trained by {trained_by}, not {algo}")
     simulator = open_scenario(scenario, settings)
     limits = [limit for limit in (episodes, steps and math.ceil(steps / simulator.config.slots)) if limit is not None]
     if render:

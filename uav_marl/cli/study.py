@@ -14,12 +14,13 @@ def study(
     out: Annotated[Path, typer.Option(help="The folder for tables, figures, the report and the runs.")],
     quick: Annotated[bool, typer.Option("--quick", help="Try the whole path with next to no training.")] = False,
     plot_only: Annotated[bool, typer.Option("--plot-only", help="Redraw from the tables in the folder.")] = False,
+    overwrite: options.Overwrite = False,
     ray_address: options.RayAddress = None,
     ray_num_cpus: options.RayCpus = None,
 ) -> None:
     """Train, evaluate and report on several methods. Run it again to go on after an interruption."""
-    from uav_marl.evaluation.files import prepare_folder
-    from uav_marl.evaluation.studies import figures, report
+    from uav_marl.evaluation.studies import figures, report, tables
+    from uav_marl.evaluation.studies.folder import StudyFolder
     from uav_marl.evaluation.studies.study import read_study
 
     def make_cluster() -> Any:
@@ -28,20 +29,23 @@ def study(
         return Cluster(ray_address, ray_num_cpus)
 
     plan = read_study(file)
-    has_results = (out / "summary.csv").exists()
-    if (out / "README.md").exists() and not has_results:
-        raise InputError(f"--out: {out} has a README.md that is not a study's report; choose another folder")
     if plot_only:
-        quick = report.is_quick(out)
-    elif quick and has_results and not report.is_quick(out):
-        raise InputError(f"--quick would overwrite the full results in {out}; choose another --out")
+        if quick:
+            raise InputError("--quick has no effect with --plot-only, which trains nothing")
+        folder = StudyFolder(out, plan, file)
+        tables.read_table(out, "summary")  # for its message if there is none
+        folder.claim(overwrite, quick := report.is_quick(out))
+        folder.mark()
     else:
         from uav_marl.training.studies import StudyRun
 
         run = StudyRun(plan, file.parent, out, quick)
-        prepare_folder(out)
+        folder = StudyFolder(out, plan, file)
+        folder.claim(overwrite, quick)
         with output.progress() as update:
-            run.run(make_cluster, update)
+            results = run.run(make_cluster, update)
+        folder.mark()
+        tables.write_tables(out, results)
     report.write_report(plan, out, quick)
     figures.draw_figures(plan, out)
-    print(f"Wrote {out / 'README.md'}")
+    print(f"Wrote {out / report.REPORT_FILE}")

@@ -10,6 +10,7 @@ from typer import Option
 
 from uav_marl.cli import options, output, policies
 from uav_marl.errors import InputError, TrainingError
+from uav_marl.names import suggest
 
 if TYPE_CHECKING:
     from uav_marl.training.runs import Outcome
@@ -17,11 +18,23 @@ if TYPE_CHECKING:
 
 FINAL_EPISODES = 200
 
+# The old command's flags that have no counterpart.
+GONE = {
+    "--local-mode": "Ray has no local mode any more; to debug in one process, call build_algo() from Python",
+    "--ray-ui": "no dashboard is started, as it would contact the network; TensorBoard reads the storage path",
+    "--ray-num-nodes": "start nodes with `uav-marl node`, and give --ray-address",
+    "--resources-per-trial": "a trial's resources follow from num_env_runners, num_learners and num_gpus_per_learner",
+    "--upload-dir": "results stay in --storage-path, which may be a shared volume",
+    **dict.fromkeys(["--trace", "--eager"], "it was for TensorFlow, and only torch is supported"),
+}
+
 
 def train(
+    context: typer.Context,
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[file FILE]", help="A YAML or Python experiment.")
     ] = None,
+    file: Annotated[Path | None, Option("-f", "--config-file", help="The same as `file FILE`.")] = None,
     algo: Annotated[
         str | None,
         Option("--algo", "--run", help="SPOR, MAPPO, DDPG, MADDPG, MADRL-ZX, one of RLlib's, or module:Class."),
@@ -45,6 +58,9 @@ def train(
     ray_address: options.RayAddress = None,
     ray_num_cpus: options.RayCpus = None,
     ray_num_gpus: Annotated[int | None, Option(min=0, help="GPUs for a local Ray.")] = None,
+    ray_object_store_memory: Annotated[int | None, Option(min=78_643_200, help="In bytes, for a local Ray.")] = None,
+    framework: Annotated[str | None, Option(help="Only torch.")] = None,
+    torch: Annotated[bool, Option("--torch", hidden=True)] = False,
     verbose: Annotated[int, Option("-v", count=True, help="Show the workers' logs; -vv Ray's too.")] = 0,
 ) -> None:
     """Train from an experiment file, or from --algo and --env."""
@@ -63,13 +79,18 @@ def train(
         ),
         **{key: text and options.parse_mapping(text, f"--{key.replace('_', '-')}") for key, text in mappings.items()},
     )  # fmt: skip
-    if words and len(words) == 2 and words[0] == "file":
+    if framework or torch:  # as it did, the flag overrides the file
+        flags["config"] = {**flags.get("config", {}), "framework": framework or "torch"}
+    words = [*(words or []), *(["file", str(file)] if file else [])]
+    for flag in (word.partition("=")[0] for word in words if word.startswith("-")):
+        raise InputError(f"{flag}: {GONE.get(flag) or _unknown(flag, context)}")
+    if len(words) == 2 and words[0] == "file":
         experiments = read_experiments(Path(words[1]), flags)
     elif not words and algo and env:
         experiments = [make_experiment(f"{Path(env).stem}-{algo}".lower().replace(":", "-"), {}, flags)]
     else:
         raise InputError("give an experiment as `train file FILE`, or as `train --algo NAME --env NAME`")
-    runs = [Run(experiment, resume) for experiment in experiments]
+    runs = [Run(experiment, resume, [one.name for one in experiments]) for experiment in experiments]
 
     from uav_marl.training.cluster import Cluster
 
@@ -78,15 +99,19 @@ def train(
         print(f"Starting {run.experiment.name}", file=sys.stderr, flush=True)
         try:
             with output.progress() as update:
-                cluster = Cluster(ray_address, ray_num_cpus, ray_num_gpus, verbose)
+                cluster = Cluster(ray_address, ray_num_cpus, ray_num_gpus, verbose, ray_object_store_memory)
                 outcome = run.train(cluster, lambda trial, result: report(update, trial, result))
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             print("Interrupted. Run the same command with --resume to go on.", file=sys.stderr)
             raise
         _print_outcome(outcome)
         failures += len(outcome.errors)
     if failures:
         raise TrainingError(f"{failures} trial{'s' * (failures > 1)} failed")
+
+
+def _unknown(flag: str, context: typer.Context) -> str:
+    return f"no such option. {suggest(flag, [name for option in context.command.params for name in option.opts])}"
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -1,15 +1,17 @@
 """One world as a PettingZoo environment, parallel or turn by turn."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium.spaces import Box
 from pettingzoo import AECEnv, ParallelEnv
 
 from uav_marl.envs.view import RENDER_FPS, RENDER_MODES, View
 from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.simulator import checked_actions
+from uav_marl.world.simulator import checked_actions, metric_names
 
 
 class _AgentsView(View):
@@ -26,6 +28,7 @@ class _AgentsView(View):
         self.observation_spaces = {agent: self._observation_box(1) for agent in self.possible_agents}
         self.action_spaces = {agent: self._action_box(1) for agent in self.possible_agents}
         self.state_space = self._observation_box(len(self.possible_agents))
+        self.np_random = np.random.default_rng()  # for wrappers, such as SuperSuit's; the simulator draws its own
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -46,8 +49,20 @@ class _AgentsView(View):
     def _by_agent(self, observations: FloatArray) -> dict[str, FloatArray]:
         return {agent: observations[0, index] for index, agent in enumerate(self.possible_agents)}
 
+    def _begin(self, seed: int | None) -> FloatArray:
+        observations = self._reset(seed)
+        self.agents = self.possible_agents.copy()
+        if seed is not None:
+            self.np_random = np.random.default_rng(seed)
+        return observations
+
+    @functools.cached_property
+    def _info_at_reset(self) -> dict[str, float]:
+        """Each metric, as 0. Wrappers such as TorchRL's keep only the keys that they see at the reset."""
+        return dict.fromkeys(metric_names(self.config), 0.0)
+
     def _infos(self) -> dict[str, dict[str, float]]:
-        info = self._info()
+        info = self._info() or self._info_at_reset
         return {agent: info.copy() for agent in self.possible_agents}
 
     def _checked(self, agent: str, action: Any) -> FloatArray:
@@ -58,9 +73,7 @@ class ParallelView(_AgentsView, ParallelEnv):
     """``scenario`` is a name, or a variant's class or ``"package.module:Class"``."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], ...]:
-        observations = self._reset(seed)
-        self.agents = self.possible_agents.copy()
-        return self._by_agent(observations), self._infos()
+        return self._by_agent(self._begin(seed)), self._infos()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         agents = self.possible_agents
@@ -95,8 +108,7 @@ class AECView(_AgentsView, AECEnv):
     """Agents give their actions in turn, and the slot is played after the last. A refused action keeps the turn."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._reset(seed)
-        self.agents = self.possible_agents.copy()
+        self._begin(seed)
         self.agent_selection = self.agents[0]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

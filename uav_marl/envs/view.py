@@ -16,6 +16,8 @@ RENDER_FPS = 10
 
 
 class View:
+    _window: Any = None  # here, since Gymnasium closes even an environment whose settings were refused
+
     def __init__(self, scenario: str | type, worlds: int, render_mode: str | None, settings: dict[str, Any]) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode: unknown mode {render_mode!r}. {suggest(render_mode, RENDER_MODES)}")
@@ -27,11 +29,10 @@ class View:
         self._observations: FloatArray | None = None
         self._metrics: dict[str, FloatArray] = {}
         self._picture: Any = None
-        self._window: Any = None
 
     @property
     def last_slot(self) -> dict[str, FloatArray]:
-        """The simulator's, with its world axis."""
+        """The simulator's, with its world axis, which has length 1 in a form with one world."""
         return self.simulator.last_slot
 
     def _observation_box(self, uavs: int) -> Box:
@@ -42,7 +43,7 @@ class View:
         return Box(-1, 1, (uavs * self.action_fields.size,))
 
     def _reset(self, seed: Any) -> FloatArray:
-        self._observations, self._metrics = self.simulator.reset(seed), {}
+        self._observations, self._metrics = self.simulator.reset(getattr(seed, "whole", seed)), {}
         if self.render_mode == "human":
             self._render()
         return self._observations.copy()  # the caller may write to its own, and state() must not notice

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from uav_marl import files
 from uav_marl.errors import InputError
 from uav_marl.evaluation.episodes import play
-from uav_marl.evaluation.files import prepare_file, replacing
 from uav_marl.names import import_class
 from uav_marl.policies.protocol import Policy
 from uav_marl.world.simulator import Simulator
@@ -26,24 +26,27 @@ def render(simulator: Simulator[Any], policy: Policy, out: Path, seed: int = 0, 
         raise InputError(f"--out: {out} must end in .gif or .png")
     if not 1 <= slots <= simulator.config.slots:
         raise InputError(f"--slot: must be from 1 to {simulator.config.slots}, not {slots}")
-    prepare_file(out)
+    files.claim_file(out)
     picture, every = import_class(simulator.picture)(simulator), math.ceil(slots / MAX_FRAMES)
-    drawn = [
-        picture.draw(0, {"reward": step.rewards, **step.metrics})
-        for step in itertools.islice(play(simulator, policy, [seed]), slots)
-        if (slots - simulator.slot) % every == 0
-    ]
-    with replacing(out) as partial:
-        if out.suffix.lower() == ".png":
-            drawn[-1].save(partial)
-            return
-        # One palette for all frames, so that a frame stores only what changed.
-        samples = Image.new("RGB", (drawn[0].width, 2 * drawn[0].height))
-        samples.paste(drawn[0])
-        samples.paste(drawn[-1], (0, drawn[0].height))
-        palette = samples.quantize(48, Image.Quantize.FASTOCTREE)
-        first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in drawn)
-        first.save(partial, save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
+    still, drawn = out.suffix.lower() == ".png", []
+    for step in itertools.islice(play(simulator, policy, [seed]), slots):
+        if (slots - simulator.slot) % every:
+            continue
+        if still and simulator.slot < slots:
+            picture.follow(0)
+        else:
+            drawn.append(picture.draw(0, {"reward": step.rewards, **step.metrics}))
+    files.spare_inputs([out])  # a user's own classes may have read it since
+    if still:
+        files.write_with(out, drawn[0].save, format="png")
+        return
+    # One palette for all frames, so that a frame stores only what changed.
+    samples = Image.new("RGB", (drawn[0].width, 2 * drawn[0].height))
+    samples.paste(drawn[0])
+    samples.paste(drawn[-1], (0, drawn[0].height))
+    palette = samples.quantize(48, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in drawn)
+    files.write_with(out, first.save, format="gif", save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
 
 
 def show(simulator: Simulator[Any], policy: Policy, seed: int = 0) -> None:

@@ -106,7 +106,10 @@ def record(
     seed: int = 0,
     env_config: Mapping[str, Any] | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Every slot's ``last_slot`` as two tidy tables: a row for each seed, slot and user, and likewise for UAVs."""
+    """Every slot's ``last_slot`` as two tidy tables: a row for each seed, slot and user, and likewise for UAVs.
+
+    A UAV's ``x_m``, ``y_m`` and ``h_m`` are after the slot's flight, and ``start_x_m`` and so on are before it.
+    """
     seeds = seed_range(episodes, seed)
     config = open_scenario(scenario, env_config).config
     rows = len(seeds) * config.slots * (config.users.count + config.uavs.count)
@@ -117,7 +120,9 @@ def record(
     for simulator, share in batches(config, seeds):
         slots = [simulator.last_slot for _ in play(simulator, loaded, share)]
         users.append(_tidy(slots, "user", share))
-        uavs.append(_tidy(slots, "uav", share))
+        flown_m = [simulator.fleet.start_m, *(slot["uav_position_m"] for slot in slots[:-1])]
+        from_m = np.stack(flown_m, 1).reshape(-1, 3).T
+        uavs.append(_tidy(slots, "uav", share).assign(start_x_m=from_m[0], start_y_m=from_m[1], start_h_m=from_m[2]))
     return pd.concat(users, ignore_index=True), pd.concat(uavs, ignore_index=True)
 
 

@@ -1,6 +1,6 @@
 """The core of the set networks: one small network for every user, and pooling that ignores their order and number."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -38,18 +38,30 @@ class SetNetwork(ActorCritic):
 
     Settings = SetSettings
     any_size = True
+    link_bytes: ClassVar[tuple[int, int]]
+    """The peak memory of a decision for each pair of a UAV and a user: a fixed part, and one for each teammate."""
 
     def __init__(self, task: Task, settings: SetSettings, features: int, per_user: int, per_uav: int) -> None:
         super().__init__(task, settings)
         if task.config is None:
             raise InputError("network: set needs one of this package's scenarios, with its spaces unchanged")
         self.simulator: Any = simulator_for(task.config)
+        self._check_memory(1)
         width = settings.width
         self.each_user = hidden_layers([features, width, width])
         self.user_head = linear(width, 1 + per_user, gain=0.01)  # the first output is the attention
         self.direct = nn.Parameter(torch.zeros(per_user, features))  # lets an output follow a feature from the start
         self.uav_head = mlp([width, width, per_uav], gain=0.01)
         self.critic = mlp([width, 2 * width, len(self.immediate)], gain=0.1)
+
+    def _check_memory(self, worlds: int) -> None:
+        link_bytes = self.link_bytes[0] + self.link_bytes[1] * self.simulator.fleet.teammate_index.shape[1]
+        self.simulator.config.check_memory("the set network", worlds, link_bytes)
+
+    def read(self, observations: FloatArray) -> dict[str, FloatArray]:
+        """The fields in the simulator's units, once it is known that their features will fit."""
+        self._check_memory(len(observations))
+        return self.simulator.observation_fields.read(observations)
 
     def run(self, inputs: Tensor) -> Encoded:
         users = inputs.shape[:3]

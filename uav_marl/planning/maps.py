@@ -10,7 +10,7 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from uav_marl.evaluation.files import replacing
+from uav_marl.files import write_with
 from uav_marl.planning.outputs import uav_table
 from uav_marl.planning.plans import Plan
 from uav_marl.world.picture import INK, TROUBLE, UAV_COLOURS
@@ -60,5 +60,4 @@ def draw_map(plan: Plan, path: Path) -> None:
     map_axes, curve_axes = figure.subplots(1, 2, width_ratios=[2, 1])
     _map(map_axes, plan)
     _curve(curve_axes, plan)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=110)
+    write_with(path, figure.savefig, format="png", dpi=110)

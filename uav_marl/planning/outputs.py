@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 from scipy.spatial.distance import cdist
 
-from uav_marl.evaluation.files import write_csv, write_text
+from uav_marl.files import write, write_csv
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.planning.checking import scenario_settings
 from uav_marl.planning.plans import Plan
@@ -81,13 +81,22 @@ def uav_table(plan: Plan) -> list[dict[str, Any]]:
     ]
 
 
+def holds_a_plan(folder: Path) -> bool:
+    try:
+        first = json.loads((folder / "plan.geojson").read_bytes())["features"][0]["properties"]
+        return first["role"] == "uav" and {"altitude_m", "reach_m", "people"} <= first.keys()
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
 def write_files(plan: Plan, folder: Path) -> None:
+    """``plan.geojson`` comes first, since it marks the folder as a plan's."""
     users = user_table(plan)
-    write_csv(users, folder / "users.csv", "utf-8-sig", digits=10)  # without the mark, Excel misreads UTF-8
     rows = users.astype(object).where(users.notna(), None).to_dict("records")
     features = _features(plan, plan.deployment.position_m[:, :2], [{"role": "uav", **one} for one in uav_table(plan)])
     features += _features(plan, plan.site.point_m, [{"role": "users", **row} for row in rows])
     lines = ",\n".join(json.dumps(feature, ensure_ascii=False, allow_nan=False) for feature in features)
-    write_text(folder / "plan.geojson", f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n')
+    write(folder / "plan.geojson", f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n')
+    write_csv(users, folder / "users.csv", "utf-8-sig", digits=10)  # without the mark, Excel misreads UTF-8
     scenario = {"env": "coverage_v0", "env_config": scenario_settings(plan.site.settings, plan.deployment)}
-    write_text(folder / "scenario.yaml", yaml.safe_dump(scenario, sort_keys=False, default_flow_style=None))
+    write(folder / "scenario.yaml", yaml.safe_dump(scenario, sort_keys=False, default_flow_style=None))

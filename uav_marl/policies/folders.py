@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from uav_marl import reads
 from uav_marl.errors import InputError
 
 POLICY_FILE = "policy.json"
@@ -35,6 +36,13 @@ def find_checkpoint(path: Path) -> Path:
 
 def find_policy(path: Path) -> Path:
     """The policy's folder, from itself or one of its files, a checkpoint, a trial, or a run with one trial."""
+    folder = _policy_folder(path)
+    for file in folder.parent / PROGRESS_FILE, *folder.parent.glob("learner_*.safetensors"):
+        reads.note(file)  # the whole checkpoint is the input, though only its policy is opened
+    return folder
+
+
+def _policy_folder(path: Path) -> Path:
     if path.name in (POLICY_FILE, WEIGHTS_FILE):
         path = path.parent
     for folder in path, path / POLICY_FOLDER:

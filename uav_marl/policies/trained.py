@@ -7,6 +7,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from uav_marl import files
 from uav_marl.errors import InputError, read_bytes
 from uav_marl.names import class_path, import_class, is_class_path, suggest
 from uav_marl.networks.base import Network
@@ -59,8 +60,8 @@ def save_policy(network: Network, folder: Path, training: dict[str, Any]) -> Non
         form=Form.of(simulator_for(task.config)) if task.config else None,
     )
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / WEIGHTS_FILE).write_bytes(weights)
-    (folder / POLICY_FILE).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    files.write(folder / WEIGHTS_FILE, weights)
+    files.write(folder / POLICY_FILE, manifest.model_dump_json(indent=1) + "\n")
 
 
 def read_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:

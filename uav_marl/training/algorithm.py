@@ -3,26 +3,31 @@
 import dataclasses
 import importlib
 import math
-import secrets
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import ray
 import torch
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.utils import _get_main_process_bundle
-from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
+from ray.rllib.callbacks.utils import make_callback
+from ray.rllib.core import ALL_MODULES, COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
-from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
+from ray.rllib.utils.metrics import (
+    ENV_RUNNER_RESULTS,
+    LEARNER_RESULTS,
+    NUM_ENV_STEPS_SAMPLED_LIFETIME,
+    NUM_ENV_STEPS_TRAINED_LIFETIME,
+)
 
 from uav_marl.errors import TrainingError
 from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint
 from uav_marl.policies.trained import save_policy
 from uav_marl.scenarios.files import self_contained
-from uav_marl.training import checkpoints
+from uav_marl.training import checkpoints, evaluating, seeds
 from uav_marl.training.config import spaces_of
 from uav_marl.training.ray_start import ensure_ray
 from uav_marl.training.results import Counters, episode_figures
@@ -41,12 +46,13 @@ class ColumnarAlgorithm(Algorithm):
     def setup(self, config: Any) -> None:
         self.config = config = config.copy(copy_frozen=False)
         if config.seed is None:
-            config.seed = secrets.randbits(31)  # checkpoints record it, so this run too can be repeated
+            config.seed = seeds.fresh_seed()
         config.env_config = self_contained(config.env, config.env_config)
         self.rule = config.rule()
         self.task, slots = config.probe()
         self.rule.check_memory(self.task, slots)
         config.observation_space, config.action_space = spaces_of(self.task)
+        evaluating.check(config, self.task)
         config.custom_evaluation_function = config.custom_evaluation_function or _evaluate
         config.freeze()
         initial_weights = checkpoints.initial_weights(config, self.task)
@@ -69,6 +75,7 @@ class ColumnarAlgorithm(Algorithm):
 
     def training_step(self) -> None:
         counters = self.counters
+        before = dataclasses.replace(counters)
         for samples in self._samples():
             rollouts = [rollout for sample in samples for rollout in sample.rollouts]
             self._episodes += [episodes for sample in samples for episodes in sample.episodes]
@@ -78,6 +85,15 @@ class ColumnarAlgorithm(Algorithm):
                 self._learn(rollouts)
             counters.episodes += sum(len(one["reward"]) for sample in samples for one in sample.episodes)
         counters.rounds += 1
+        # RLlib looks here to see whether an iteration has had its `min_…_timesteps_per_iteration`.
+        for key, steps in (
+            ((ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), counters.env_steps - before.env_steps),
+            (
+                (LEARNER_RESULTS, ALL_MODULES, NUM_ENV_STEPS_TRAINED_LIFETIME),
+                counters.trained_steps - before.trained_steps,
+            ),
+        ):
+            self.metrics.log_value(key, steps, reduce="lifetime_sum")
 
     def _samples(self) -> Iterator[list[Sample]]:
         """Round after round of the runners' samples, until their episodes are over."""
@@ -143,9 +159,26 @@ class ColumnarAlgorithm(Algorithm):
         return result
 
     def evaluate(self, parallel_train_future: Any = None) -> dict[str, Any]:
-        if self.config.custom_evaluation_function is _evaluate:
-            return _evaluate(self, self.eval_env_runner_group)[0]
-        return super().evaluate(parallel_train_future)
+        """As RLlib's, which would drop what the evaluation function returns."""
+        group = self.eval_env_runner_group
+        if group and self.config.custom_evaluation_function is not _evaluate:
+            group.local_env_runner.set_state(self.env_runner.get_state())
+        self._announce("on_evaluate_start", metrics_logger=self.metrics)
+        results = self.config.custom_evaluation_function(self, group)[0]
+        self._announce("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=results)
+        return results
+
+    def _announce(self, event: str, **details: Any) -> None:
+        functions = getattr(self.config, f"callbacks_{event}")
+        make_callback(event, self.callbacks, functions, kwargs={"algorithm": self, **details})
+
+    def compute_single_action(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(
+            "this belongs to RLlib's old API stack; use uav_marl.load_policy(algorithm.save_to_path(folder), "
+            "env.config).act(observations), or algorithm.get_module().forward_inference({'obs': observations})"
+        )
+
+    compute_actions = get_policy = compute_single_action
 
     def get_state(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Everything that training goes on from, as plain data and arrays."""
@@ -175,6 +208,10 @@ class ColumnarAlgorithm(Algorithm):
 
     def restore_from_path(self, path: str | Path, **kwargs: Any) -> None:
         self.set_state(checkpoints.read(Path(path)))
+        self._announce("on_checkpoint_loaded")
+
+    def load_checkpoint(self, checkpoint_dir: str) -> None:
+        self.restore_from_path(checkpoint_dir)  # RLlib's would announce it a second time
 
     @classmethod
     def from_checkpoint(cls, path: Any, **kwargs: Any) -> Self:
@@ -186,8 +223,6 @@ class ColumnarAlgorithm(Algorithm):
 
 
 def _evaluate(algorithm: ColumnarAlgorithm, group: Any) -> tuple[dict[str, Any], int, int]:
-    runner = group.local_env_runner if group else algorithm.env_runner
-    runner.set_state(algorithm.env_runner.get_state())
-    episodes = joined(runner.evaluate(algorithm.config.evaluation_duration))
+    episodes = joined(list(evaluating.play(algorithm.config, algorithm.env_runner.module.network)))
     steps = math.ceil(episodes["episode_len"].sum())
     return {ENV_RUNNER_RESULTS: episode_figures(episodes)}, steps, steps * algorithm.task.agents

@@ -1,6 +1,7 @@
 """From a trial's settings to an ``AlgorithmConfig``, for this package's algorithms and for RLlib's own."""
 
 import logging
+import math
 import tempfile
 from typing import Any
 from unittest import mock
@@ -10,13 +11,14 @@ from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.registry import ALGORITHMS as RLLIB_ALGORITHMS
 from ray.tune.registry import ENV_CREATOR, _global_registry
 
+from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.errors import InputError
 from uav_marl.names import class_path, import_class, is_class_path, suggest
 from uav_marl.scenarios import SCENARIOS, is_scenario
-from uav_marl.training import checkpoints, rllib_algorithms
-from uav_marl.training.config import ColumnarConfig, update_strictly
-from uav_marl.training.environments import register_scenario
-from uav_marl.training.settings import ALGORITHMS
+from uav_marl.training import checkpoints, evaluating, keys, rllib_algorithms, rllib_keys, seeds
+from uav_marl.training.config import ColumnarConfig
+from uav_marl.training.environments import opened_batch, register_scenario
+from uav_marl.training.settings import ALGORITHMS, SPORSettings
 from uav_marl.training.trials import Trial
 
 # RLlib warns of its new API stack, and of deprecations in its own code, whenever a config or a module is made.
@@ -38,26 +40,64 @@ def algorithm_class(run: Any) -> type[Algorithm]:
 
 def algorithm_config(trial: Trial) -> Any:
     cls = algorithm_class(trial.run)
-    config, settings = cls.get_default_config(), dict(trial.config)
+    config, settings = cls.get_default_config(), keys.by_attribute(trial.config)
     config.algo_class = cls
     if isinstance(config, ColumnarConfig):
         return config.update_from_dict({**settings, "env": trial.scenario() or settings["env"]})
+    rllib_keys.check(config, settings)
     env = settings["env"]
     if is_scenario(env):
         settings["env"] = class_path(env) if isinstance(env, type) else env
         register_scenario(settings["env"], env)
-        rllib_algorithms.share_one_policy(config)
     elif trial.scenario():
         settings["env"] = f"uav_marl:{env.removeprefix('uav_marl:')}"  # so that a runner's process registers it
     config.num_env_runners = 0  # RLlib's default of two would not fit a small machine
-    update_strictly(config, settings)
+    if hasattr(config, "store_buffer_in_checkpoints"):
+        config.store_buffer_in_checkpoints = True
+        config.min_time_s_per_iteration = None  # by the clock, where a run stops would differ from run to run
+    if "train_batch_size" in settings:
+        config.train_batch_size_per_learner = None  # SAC has a default for it, which would win
+    config.update_from_dict({key: value for key, value in settings.items() if key in vars(config)})
+    config.multi_agent(**{key: settings[key] for key in ("policies", "count_steps_by") if key in settings})
+    if is_scenario(env):
+        rllib_algorithms.share_one_policy(config, settings)
     return config
 
 
 def build(trial: Trial) -> Any:
     """The trial's algorithm. RLlib would make it an empty folder for logs in the user's home."""
+    config = algorithm_config(trial)
+    if config.seed is None:
+        config.seed = trial.recorded_seed()
+    if config.seed is None:
+        config.seed = seeds.fresh_seed()
+    if not isinstance(config, ColumnarConfig):
+        iteration = int(trial.result().get("training_iteration", 0))
+        rllib_algorithms.seed_everything(config, bool(trial.scenario()), iteration)
     with tempfile.TemporaryDirectory() as logs, mock.patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", logs):
-        return algorithm_config(trial).build_algo()
+        return config.build_algo()
+
+
+def _check_overridden(trial: Trial, config: Any) -> None:
+    """Refuses a setting that is there in vain, because of another. From Python, a later call might still use it."""
+    given = {key for key, value in trial.config.items() if value is not None}
+    idle: dict[str, str] = {}
+    if not config.evaluation_interval:
+        # Old files often say not to explore in an evaluation that they do not run. Nothing is lost by that.
+        harmless = {"evaluation_config": {"explore": False}, "evaluation_num_env_runners": 0, "evaluation_interval": 0}
+        named = {key for key in given if key.startswith(("evaluation_", "custom_eval")) and key not in harmless}
+        named |= {key for key in given & harmless.keys() if trial.config[key] != harmless[key]}
+        idle |= dict.fromkeys(named, "without evaluation_interval")
+    if isinstance(config, ColumnarConfig) and isinstance(rule := config.rule(), SPORSettings):
+        restarts = {key for key in given if key.startswith("sgdr_")}
+        if isinstance(rule.lr, tuple) or not rule.sgdr_period_steps:
+            idle |= dict.fromkeys(restarts, "beside a list of rates in lr, or a null sgdr_period_steps")
+        worlds = rule.num_envs_per_env_runner * max(1, rule.num_env_runners)
+        if config.rollout_fragment_length not in ("auto", math.ceil(rule.train_batch_size / worlds)):
+            sizes = given & {"train_batch_size", "train_batch_size_per_learner"}
+            idle |= dict.fromkeys(sizes, "beside rollout_fragment_length, which sets the batch's size too")
+    for key in sorted(idle):
+        raise InputError(f"config.{key}: has no effect {idle[key]}")
 
 
 def check(trial: Trial) -> dict[str, float]:
@@ -75,8 +115,18 @@ def check(trial: Trial) -> dict[str, float]:
         raise
     except (ValueError, TypeError) as error:  # RLlib's own checks
         raise InputError(f"config: {str(error).splitlines()[0]}") from None
-    if isinstance(config, ColumnarConfig):
+    _check_overridden(trial, config)
+    if not isinstance(config, ColumnarConfig):
+        if is_class_path(env) and not trial.scenario():
+            raise InputError(
+                f"env: RLlib's own algorithms take a scenario or a registered name, not {env!r}; use MAPPO"
+            )
+    else:
+        with opened_batch(config.env, config.env_config, 1 if trial.scenario() else 2) as batch:
+            if isinstance(batch, ParallelBatch):
+                batch.try_out()
         task = config.probe()[0]
+        evaluating.check(config, task)
         checkpoints.initial_weights(config, task)
         if trial.restore:
             checkpoints.check_fit(trial.restore, config, task)

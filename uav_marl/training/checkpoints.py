@@ -7,40 +7,48 @@ import safetensors
 import safetensors.numpy
 import torch
 
+from uav_marl import files
 from uav_marl.errors import InputError
 from uav_marl.names import class_paths
-from uav_marl.policies.folders import PROGRESS_FILE, find_checkpoint, find_policy
+from uav_marl.policies.folders import find_checkpoint, find_policy
 from uav_marl.policies.loading import shipped_policies
-from uav_marl.policies.manifest import Manifest, read_versioned
+from uav_marl.policies.manifest import Manifest
 from uav_marl.policies.trained import read_weights
-from uav_marl.training.progress import FORMAT, plain, write_progress
+from uav_marl.training.progress import plain, read_progress, write_progress
 from uav_marl.world.simulator import simulator_for
 from uav_marl.world.task import Task
+
+# RLlib's settings that shape an iteration or its results, and so belong to a run as the rule's own do.
+_ALSO_SAVED = (
+    "rollout_fragment_length", "min_sample_timesteps_per_iteration", "min_train_timesteps_per_iteration",
+    "min_time_s_per_iteration", "evaluation_interval", "evaluation_duration", "evaluation_config",
+)  # fmt: skip
 
 
 def write(folder: Path, state: dict[str, Any], config: Any, result: dict[str, Any] | None) -> None:
     shards = state["learners"]
     for index, arrays in enumerate(shards):
-        (folder / f"learner_{index}.safetensors").write_bytes(safetensors.numpy.save(arrays))
+        files.write(folder / f"learner_{index}.safetensors", safetensors.numpy.save(arrays))
     settings = {**dict(config.rule()), "model_config": config.model_config}
+    settings |= {key: getattr(config, key) for key in _ALSO_SAVED}
     settings |= {"env": config.env, "env_config": config.env_config, "initial_policy": None}
     write_progress(folder, result, {**state, "learners": len(shards), "config": plain(settings)})
 
 
 def read(path: Path) -> dict[str, Any]:
     folder = find_checkpoint(path)
-    state = read_versioned(folder / PROGRESS_FILE, FORMAT)
+    state = read_progress(folder)
     if "learners" not in state:
         raise InputError(f"{folder}: this checkpoint was made by one of RLlib's own algorithms")
     try:
-        files = [folder / f"learner_{index}.safetensors" for index in range(state["learners"])]
-        return {**state, "learners": [safetensors.numpy.load_file(file) for file in files]}
+        shards = [folder / f"learner_{index}.safetensors" for index in range(state["learners"])]
+        return {**state, "learners": [safetensors.numpy.load_file(file) for file in shards]}
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder} is damaged: {error}") from None
 
 
 def saved_config(folder: Path) -> dict[str, Any]:
-    config = read_versioned(folder / PROGRESS_FILE, FORMAT)["config"]
+    config = read_progress(folder)["config"]
     if named := class_paths(config):
         raise InputError(
             f"{folder}: its settings name {named[0]!r}, which is not imported on a file's word; give config="

@@ -3,18 +3,20 @@
 import logging
 import socket
 import sys
-import sysconfig
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 import ray
+import torch
 from ray._private import ray_constants
 from ray._private.utils import get_num_cpus
 
+from uav_marl import reads
 from uav_marl.errors import InputError
 from uav_marl.training.ray_start import has_token, require_token, start_ray
+from uav_marl.training.signals import sparing_ray
 
 CONNECT_TIMEOUT_S = 5
 
@@ -25,14 +27,19 @@ class Cluster:
     num_cpus: int | None = None
     num_gpus: int | None = None
     verbose: int = 0
+    object_store_bytes: int | None = None
 
-    def check_locally(self, needs: Iterable[Mapping[str, float]]) -> None:
+    def check_locally(self, needs: Sequence[Mapping[str, float]]) -> None:
         """What can be told before Ray starts."""
         if self.address in (None, "local"):
             cpus = {"CPU": get_num_cpus() if self.num_cpus is None else self.num_cpus}
             refuse_shortfall([{"CPU": one.get("CPU", 0)} for one in needs], cpus, "; --ray-num-cpus can claim more")
-        elif self.num_cpus is not None or self.num_gpus is not None:
-            raise InputError("--ray-num-cpus and --ray-num-gpus are for a local Ray; they cannot go with --ray-address")
+            gpus = {"GPU": torch.cuda.device_count() if self.num_gpus is None else self.num_gpus}
+            hint = "; set num_gpus_per_learner (num_gpus in older files) to 0, to train without"
+            refuse_shortfall([{"GPU": one.get("GPU", 0)} for one in needs], gpus, hint)
+        elif (self.num_cpus, self.num_gpus, self.object_store_bytes) != (None, None, None):
+            flags = "--ray-num-cpus, --ray-num-gpus and --ray-object-store-memory"
+            raise InputError(f"{flags} are for a local Ray; they cannot go with --ray-address")
         elif self.address != "auto":
             check_reachable(str(self.address))
 
@@ -42,12 +49,12 @@ class Cluster:
             "log_to_driver": self.verbose > 0,
             "logging_level": logging.INFO if self.verbose > 1 else logging.ERROR,
         }
-        if self.address in (None, "local"):
-            start_ray(self.num_cpus, self.num_gpus, **options)
-        elif not ray.is_initialized():
-            self._join(
-                options | {"runtime_env": {"py_modules": modules} if (modules := _own_modules(class_paths)) else None}
-            )
+        with sparing_ray():
+            if self.address in (None, "local"):
+                start_ray(self.num_cpus, self.num_gpus, object_store_memory=self.object_store_bytes, **options)
+            elif not ray.is_initialized():
+                modules = _own_modules(class_paths)
+                self._join(options | {"runtime_env": {"py_modules": modules} if modules else None})
         refuse_shortfall(needs, most_resources())
 
     def _join(self, options: Mapping[str, object]) -> None:
@@ -89,10 +96,9 @@ def refuse_shortfall(needs: Iterable[Mapping[str, float]], available: Mapping[st
 
 def _own_modules(class_paths: Iterable[str]) -> list[str]:
     """The files and packages behind users' classes. Other nodes need them sent, unless they are installed."""
-    installed = [Path(sysconfig.get_path(name)) for name in ("purelib", "platlib", "stdlib")]
     files = set()
     for top in {path.partition(":")[0].partition(".")[0] for path in class_paths} - {"uav_marl"}:
         module = sys.modules.get(top)
         if place := next(iter(getattr(module, "__path__", [])), getattr(module, "__file__", None)):
             files.add(Path(place).resolve())
-    return sorted(str(file) for file in files if not any(file.is_relative_to(folder) for folder in installed))
+    return sorted(str(file) for file in files if not reads.is_library(file))

@@ -1,6 +1,7 @@
 """The environments as RLlib meets them: batches for the columnar runner, and registered ones for its own runners."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Dict
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
+from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 from ray.tune.registry import ENV_CREATOR, _global_registry, register_env
 
 from uav_marl.envs.parallel_batch import ParallelBatch
@@ -33,6 +35,16 @@ def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int
 
         return ParallelBatch(make_env, worlds)
     return simulator_class(env)(worlds, **env_config)
+
+
+@contextlib.contextmanager
+def opened_batch(env: Any, env_config: Mapping[str, Any], worlds: int) -> Iterator[Batch]:
+    batch = make_batch(env, env_config, worlds)
+    try:
+        yield batch
+    finally:
+        if isinstance(batch, ParallelBatch):
+            batch.close()
 
 
 def _creator(env: Any) -> Callable[[EnvContext], Any] | None:
@@ -82,6 +94,14 @@ def register_scenario(name: str, scenario: str | type) -> None:
     """Makes a scenario's name, or a variant's ``"package.module:Class"``, known to RLlib's own algorithms."""
     register_env(name, partial(MultiAgentView, scenario))
 
+
+def _in_order(agents_of: Callable[[Any], set[Any]]) -> Callable[[Any], Any]:
+    return lambda episode: dict.fromkeys(sorted(agents_of(episode), key=repr)).keys()
+
+
+# RLlib fills its batches in the order of these sets, and a set of strings has another order in every process.
+MultiAgentEpisode.agent_ids = property(_in_order(MultiAgentEpisode.agent_ids.fget))
+MultiAgentEpisode.get_agents_that_stepped = _in_order(MultiAgentEpisode.get_agents_that_stepped)
 
 for _name in SCENARIOS:
     register_scenario(_name, _name)

@@ -1,16 +1,17 @@
 """Experiment files. Reading them, and most of checking them, needs neither Ray nor torch."""
 
-import runpy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr
 
-from uav_marl.errors import InputError, read_bytes
+from uav_marl.errors import InputError
 from uav_marl.names import is_class_path
 from uav_marl.scenarios.files import is_scenario_file, read_scenario
+from uav_marl.training.old_keys import current_config, current_experiment
 from uav_marl.training.settings import Whole
+from uav_marl.training.sources import Sources
 from uav_marl.training.stopping import OLD_KEYS
 from uav_marl.world.real_places import with_paths_from
 from uav_marl.world.sections import NUMBER, Count, Flag, Positive, Section, merged
@@ -21,12 +22,18 @@ def _current_key(key: str) -> str:
     return OLD_KEYS.get(key, key)
 
 
+def _always(wanted: bool) -> bool:
+    if not wanted:
+        raise ValueError("cannot be false, since the last checkpoint holds the trained policy; leave it out")
+    return wanted
+
+
 ResultKey = Annotated[str, AfterValidator(_current_key)]
 
 
 class Checkpointing(Section):
     checkpoint_frequency: Whole = 0  # in iterations; 0 goes by the clock
-    checkpoint_at_end: Flag = True  # always so; files written for Tune have the key
+    checkpoint_at_end: Annotated[Flag, AfterValidator(_always)] = True  # files written for Tune have the key
     num_to_keep: Count | None = 2
     checkpoint_score_attribute: ResultKey | None = None
     checkpoint_score_order: Literal["max", "min"] = "max"
@@ -57,23 +64,36 @@ class Experiment(Section):
     scheduler_config: dict[str, Any] = Field(default_factory=dict)
     search: Search | None = None
 
+    _script_sources: Sources = PrivateAttr(default_factory=dict)
+
+    @property
+    def script_sources(self) -> Sources:
+        """The code and data behind a Python experiment file."""
+        return self._script_sources
+
 
 def make_experiment(name: str, given: Any, flags: Mapping[str, Any], folder: Path = Path()) -> Experiment:
     """From a file's entry, whose relative paths start at ``folder``, with the command's ``flags`` laid over it."""
     if not isinstance(given, Mapping):
         raise InputError(f"{name}: expected run, env, stop and config below an experiment's name, not {given!r:.60}")
-    entry = {key: value for key, value in given.items() if value is not None}
+    entry = current_experiment({key: value for key, value in given.items() if value is not None})
+    if isinstance(flags.get("config"), Mapping):
+        flags = {**flags, "config": current_config(flags["config"])}
     if isinstance(config := entry.get("config"), Mapping):
-        entry["config"] = config = dict(config)
+        entry["config"] = config = current_config(config)
         if "env_config" in config:
             config["env_config"] = with_paths_from(folder, config["env_config"])
-        if env := config.pop("env", None):
-            entry.setdefault("env", env)
+        if isinstance(evaluation := config.get("evaluation_config"), dict) and "env_config" in evaluation:
+            evaluation["env_config"] = with_paths_from(folder, evaluation["env_config"])
+        if (env := config.pop("env", None)) and entry.setdefault("env", env) != env:
+            raise InputError(f"config.env: is {env!r}, but env is {entry['env']!r}; give only one")
         if isinstance(start := config.get("initial_policy"), str) and (folder / start).exists():
             config["initial_policy"] = str(folder / start)
     for key in "storage_path", "restore", "env":
         if isinstance(entry.get(key), str) and (key != "env" or is_scenario_file(entry[key])):
             entry[key] = _path(key, entry[key], folder)
+    if env := (flags.get("config") or {}).pop("env", None):
+        flags = {"env": env, **flags}
     if "stop" in flags:
         entry.pop("stop", None)  # the flag replaces the file's criteria; it does not add to them
     experiment = Experiment.parse(merged({"name": name, **entry}, flags))
@@ -95,24 +115,22 @@ def _with_scenario_file_read(experiment: Experiment) -> Experiment:
 
 def read_experiments(path: Path, flags: Mapping[str, Any]) -> list[Experiment]:
     """The experiments in a YAML file, or the one in a Python file that defines ``config`` and maybe ``stop``."""
-    entries = _read_python(path) if path.suffix == ".py" else read_yaml(path)
+    sources: Sources = {}
+    if path.suffix == ".py":
+        from uav_marl.training.scripts import read_script  # which needs Ray
+
+        entries, sources = read_script(path)
+    else:
+        entries = read_yaml(path)
     if "run" in entries and not isinstance(entries["run"], Mapping):
         entries = {path.stem: entries}  # the name was left out
     try:
-        return [make_experiment(str(name), given, flags, path.parent) for name, given in entries.items()]
+        experiments = [make_experiment(str(name), given, flags, path.parent) for name, given in entries.items()]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _read_python(path: Path) -> dict[str, Any]:
-    read_bytes(path)  # for its message if the file is missing
-    names = runpy.run_path(str(path))
-    config: Any = names.get("config")
-    if not hasattr(config, "algo_class"):
-        raise InputError(f"{path}: must define `config`, an AlgorithmConfig such as SPORConfig()")
-    defaults = type(config)().to_dict()
-    changed = {key: value for key, value in config.to_dict().items() if key not in defaults or value != defaults[key]}
-    return {path.stem: {"run": config.algo_class, "stop": names.get("stop"), "config": changed}}
+    for experiment in experiments:
+        experiment._script_sources = sources
+    return experiments
 
 
 def algorithm_name(run: Any) -> str:

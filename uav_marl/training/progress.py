@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from uav_marl.files import write
 from uav_marl.names import class_path
 from uav_marl.policies.folders import PROGRESS_FILE
 from uav_marl.policies.manifest import read_versioned
@@ -50,13 +51,15 @@ def write_progress(folder: Path, result: Mapping[str, Any] | None, state: Mappin
     files = [file for file in folder.rglob("*") if file.is_file() and not file.name.startswith(PROGRESS_FILE)]
     state = {**state, "file_sizes": {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}}
     content = {"format": FORMAT, "package_version": __version__, **state, "result": flat_numbers(result or {})}
-    partial = folder / f"{PROGRESS_FILE}.partial"
-    partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
-    partial.replace(folder / PROGRESS_FILE)
+    write(folder / PROGRESS_FILE, json.dumps(content, indent=1))
+
+
+def read_progress(checkpoint: Path) -> dict[str, Any]:
+    return read_versioned(checkpoint / PROGRESS_FILE, FORMAT)
 
 
 def last_result(checkpoint: Path) -> dict[str, float]:
-    return read_versioned(checkpoint / PROGRESS_FILE, FORMAT)["result"]
+    return read_progress(checkpoint)["result"]
 
 
 def is_whole(checkpoint: Path) -> bool:

@@ -4,15 +4,22 @@ import contextlib
 import logging
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
 import ray
+from ray._common.utils import get_default_system_temp_dir
 from ray._private import ray_constants
 from ray._private.node import Node
 
 from uav_marl.errors import InputError
+
+# A socket's path may have 107 bytes, or 103 on macOS, and Ray adds this much to the folder's.
+MAX_TEMP_BYTES = (103 if sys.platform == "darwin" else 107) - len(
+    "/ray/session_2000-01-01_00-00-00_000000_4194304/sockets/plasma_store.1"
+)
 
 
 @contextlib.contextmanager
@@ -38,6 +45,14 @@ def stay_on_loopback() -> None:
     ray_constants.ENABLE_RAY_CLUSTER = False
 
 
+def make_room_for_sockets() -> None:
+    """Ray keeps its sockets below TMPDIR, and batch systems set one so long that their paths would pass the limit."""
+    if sys.platform != "win32" and len(os.fsencode(get_default_system_temp_dir())) > MAX_TEMP_BYTES:
+        if "RAY_TMPDIR" in os.environ:
+            raise InputError(f"RAY_TMPDIR: Ray's sockets need a path of at most {MAX_TEMP_BYTES} bytes")
+        os.environ["RAY_TMPDIR"] = "/tmp"
+
+
 def start_ray(num_cpus: int | None = None, num_gpus: int | None = None, **options: Any) -> None:
     """Starts a private Ray on this machine, unless Ray is running. ``options`` go to ``ray.init``.
 
@@ -46,6 +61,7 @@ def start_ray(num_cpus: int | None = None, num_gpus: int | None = None, **option
     if ray.is_initialized():
         return
     stay_on_loopback()
+    make_room_for_sockets()
     if not has_token():
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     require_token()
@@ -62,6 +78,7 @@ def start_node(arguments: list[str]) -> None:
         how = "export RAY_AUTH_TOKEN=$(openssl rand -hex 32)"
         raise InputError(f"whoever reaches a Ray node can run code on it, so it needs a token, the same on all: {how}")
     require_token()
+    make_room_for_sockets()
     with without_dashboard():
         start.main([*arguments, "--disable-usage-stats"], "uav-marl node")
 

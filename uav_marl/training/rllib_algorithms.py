@@ -1,19 +1,32 @@
-"""RLlib's own algorithms on the scenarios: one policy for all UAVs, the metrics in the results, and a saved policy."""
+"""RLlib's own algorithms: one policy for all UAVs, the scenario's metrics, sound seeds, and whole checkpoints."""
 
+import gzip
 import itertools
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from ray import cloudpickle
 from ray.rllib.core.columns import Columns
+from ray.rllib.utils import force_list
 from torch import nn
 
+from uav_marl import files
+from uav_marl.errors import InputError
+from uav_marl.names import suggest
 from uav_marl.networks.plain import ACTIVATIONS, PlainActor, PlainSettings
 from uav_marl.policies.trained import save_policy
+from uav_marl.training import seeds
 from uav_marl.training.environments import EPISODE_MEANS
+from uav_marl.training.progress import last_result
+from uav_marl.training.stopping import STEPS
 from uav_marl.world.task import Task
 
 SHARED_POLICY = "shared"
+REPLAY_FILE = "replay_buffer.pkl.gz"
 
 
 def _shared_policy(*args: Any, **kwargs: Any) -> str:
@@ -26,12 +39,78 @@ def _log_means(*, episode: Any, metrics_logger: Any, **kwargs: Any) -> None:
         metrics_logger.log_value(name, value, window=100)
 
 
-def share_one_policy(config: Any) -> None:
-    config.multi_agent(policies={SHARED_POLICY}, policy_mapping_fn=_shared_policy)
-    config.callbacks(on_episode_end=_log_means)
+def share_one_policy(config: Any, settings: Mapping[str, Any]) -> None:
+    """Unless the ``settings`` have policies of their own."""
+    if "policies" not in settings:
+        config.multi_agent(policies={SHARED_POLICY})
+    if "policy_mapping_fn" not in settings:
+        if list(config.policies) != [SHARED_POLICY]:
+            raise InputError("config.policy_mapping_fn: is required with `policies`, to say which UAV has which")
+        config.multi_agent(policy_mapping_fn=_shared_policy)
+    trained = config.policies_to_train
+    if isinstance(trained, list | tuple | set) and (unknown := set(trained) - set(config.policies)):
+        raise InputError(f"config.policies_to_train: {suggest(min(unknown), config.policies)}")
+    _add_callback(config, "on_episode_end", _log_means)
     replay = getattr(config, "replay_buffer_config", None) or {}
     if isinstance(replay.get("type"), str) and not replay["type"].startswith("MultiAgent"):
         replay["type"] = f"MultiAgent{replay['type']}"
+    if replay.get("type") == "MultiAgentPrioritizedEpisodeReplayBuffer":
+        _add_callback(config, "on_algorithm_init", _make_room_for_all_agents)
+
+
+def _make_room_for_all_agents(*, algorithm: Any, **kwargs: Any) -> None:
+    """The capacity counts the environment's steps, but the tree of priorities is sized as if one agent took them."""
+    settings, buffer = algorithm.config.replay_buffer_config, algorithm.local_replay_buffer
+    simulator = algorithm.env_creator(algorithm.config.env_config).par_env.simulator
+    rows = len(simulator.agents) * (buffer.capacity + simulator.config.slots)  # whole episodes leave at a time
+    algorithm.local_replay_buffer = type(buffer)(rows // 2 + 1, alpha=settings.get("alpha", 1))  # it takes twice that
+    algorithm.local_replay_buffer.capacity = buffer.capacity
+
+
+def _add_callback(config: Any, event: str, function: Callable[..., None]) -> None:
+    config.callbacks(**{event: [*force_list(getattr(config, f"callbacks_{event}")), function]})
+
+
+def seed_everything(config: Any, on_scenario: bool, iteration: int) -> None:
+    """What RLlib leaves to chance or seeds badly. ``iteration`` is the one that the run goes on from."""
+    _add_callback(config, "on_algorithm_init", partial(_seed_replay, iteration))
+    if on_scenario:
+        _add_callback(config, "on_environment_created", partial(_seed_episodes, iteration))
+
+
+def _seed_replay(iteration: int, *, algorithm: Any, **kwargs: Any) -> None:
+    if hasattr(algorithm.local_replay_buffer, "rng"):
+        algorithm.local_replay_buffer.rng = np.random.default_rng([algorithm.config.seed, iteration])
+
+
+def _seed_episodes(iteration: int, *, env_runner: Any, **kwargs: Any) -> None:
+    """RLlib counts up from the seed. So repeats would share their episodes, and train on those that are reported."""
+    config, runner = env_runner.config, env_runner.worker_index or 0
+    if config.in_evaluation:
+        env_runner._seed = seeds.EVALUATION_SEED + runner * config.num_envs_per_env_runner
+    else:
+        env_runner._seed = seeds.episode_seeds(config.seed, runner, iteration, 0, 1)[0]
+
+
+def save_replay(algorithm: Any, folder: Path) -> None:
+    """RLlib's checkpoints leave the buffer out. Only its episodes are kept: its own `set_state` is not whole."""
+    episodes = getattr(algorithm.local_replay_buffer, "episodes", None)
+    if episodes and getattr(algorithm.config, "store_buffer_in_checkpoints", True):
+        files.write(folder / REPLAY_FILE, gzip.compress(cloudpickle.dumps(list(episodes)), 1))
+
+
+def finish_restoring(algorithm: Any, folder: Path) -> None:
+    """Brings back the buffer, and this run's learning rates, which RLlib has replaced by the checkpoint's."""
+    if algorithm.local_replay_buffer is not None and (folder / REPLAY_FILE).exists():
+        for episode in cloudpickle.loads(gzip.decompress((folder / REPLAY_FILE).read_bytes())):
+            algorithm.local_replay_buffer.add([episode])
+    steps = last_result(folder).get(STEPS, 0)
+
+    def set_rates(learner: Any) -> None:
+        for optimizer, schedule in learner._optimizer_lr_schedules.items():
+            learner._set_optimizer_lr(optimizer, schedule.update(steps))
+
+    algorithm.learner_group.foreach_learner(set_rates)
 
 
 def export_policy(algorithm: Any, task: Task, folder: Path) -> None:

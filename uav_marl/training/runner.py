@@ -13,13 +13,11 @@ from ray.rllib.utils.checkpoints import Checkpointable
 
 from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.physics.arrays import BoolArray, FloatArray
-from uav_marl.training import seeds
+from uav_marl.training import seeds, signals
 from uav_marl.training.environments import Batch, make_batch, task_of
 from uav_marl.training.matmul import fast_matmul
 from uav_marl.training.rollout import Rollout, Rows, Sample
 from uav_marl.world.episode_means import EpisodeMeans
-
-EVALUATION_WORLDS = 128
 
 
 class Episodes:
@@ -27,7 +25,7 @@ class Episodes:
 
     def __init__(self, batch: Batch, episode_seeds: list[int]) -> None:
         self._batch = batch
-        self._means = EpisodeMeans(batch.counted_if)
+        self._means = EpisodeMeans(batch.counted_if, gaps=isinstance(batch, ParallelBatch))
         self.observations = batch.reset(episode_seeds)
         self.live, self.over = np.ones(batch.worlds, bool), False
         self.terminated: BoolArray = ~self.live
@@ -53,12 +51,11 @@ class ColumnarRunner(EnvRunner, Checkpointable):
     def _build(self) -> None:
         """Deferred, since Ray answers an error in an actor's constructor by starting the actor again."""
         if self.module is None:
-            self.env = self._make_batch(self.config.num_envs_per_env_runner)
+            signals.unblock_for_children()
+            config = self.config
+            self.env = make_batch(config.env, config.env_config, config.num_envs_per_env_runner, self.worker_index or 0)
             self.module = self.config.module_spec(task_of(self.env), inference_only=True).build()
             self.module.eval()
-
-    def _make_batch(self, worlds: int) -> Batch:
-        return make_batch(self.config.env, self.config.env_config, worlds, self.worker_index or 0)
 
     @torch.inference_mode()
     @fast_matmul()
@@ -104,18 +101,6 @@ class ColumnarRunner(EnvRunner, Checkpointable):
             terminated.append(episodes.terminated)
         columns = {name: np.array([slot[name] for slot in recorded]) for name in recorded[0]}
         return Rollout(columns, np.array(rewards), np.array(live), np.array(terminated))
-
-    def evaluate(self, count: int) -> list[Rows]:
-        """Plays the most likely actions on ``count`` episodes, which are the same in every run."""
-        self._build()
-        all_seeds, summaries = range(seeds.EVALUATION_SEED, seeds.EVALUATION_SEED + count), []
-        for start in range(0, count, EVALUATION_WORLDS):
-            share = list(all_seeds[start : start + EVALUATION_WORLDS])
-            episodes = Episodes(self._make_batch(len(share)), share)
-            while not episodes.over:
-                episodes.step(self.module.network.act(episodes.observations))
-            summaries.append(episodes.summary())
-        return summaries
 
     def attempt(self, weights: dict[str, Any], **options: Any) -> Sample | Exception:
         """`sample` with these weights. An error is returned: raised, it would pass for a fault that a restart mends."""

@@ -1,6 +1,7 @@
 """Searches: Optuna over ranges, schedulers that end poor trials early, and the ranking."""
 
 import dataclasses
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ray.tune.schedulers import ASHAScheduler, MedianStoppingRule
 from ray.tune.search.optuna import OptunaSearch
 
 from uav_marl.errors import InputError
-from uav_marl.evaluation.files import write_csv, write_text
+from uav_marl.files import write, write_csv
 from uav_marl.names import suggest
 from uav_marl.training.experiments import Experiment, Search
 from uav_marl.training.progress import plain
@@ -28,9 +29,20 @@ _SCHEDULERS = {
     "AsyncHyperBand": ASHAScheduler,
     "MedianStopping": MedianStoppingRule,
 }
+REPEAT = "__repeat__"  # among the sampled values: how often the same ones were drawn before
 
 
 class _Sampler(OptunaSearch):
+    def __init__(self, *args: Any, finished: list[dict[str, Any]], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._taken = finished
+
+    def suggest(self, trial_id: str) -> Any:
+        if isinstance(sampled := super().suggest(trial_id), dict):
+            repeats = ({**sampled, REPEAT: repeat} for repeat in itertools.count())
+            self._taken.append(sampled := next(one for one in repeats if one not in self._taken))
+        return sampled
+
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         """Tune's own wants a score in every result. Only the last matters to the sampler."""
 
@@ -43,6 +55,8 @@ def make_scheduler(experiment: Experiment) -> Any:
     if spelling not in by_spelling:
         raise InputError(f"scheduler: {name!r} is unknown, or pauses trials. {suggest(name, _SCHEDULERS)}")
     if (cls := by_spelling[spelling]) is None:
+        if experiment.scheduler_config:
+            raise InputError("scheduler_config: has no effect on the scheduler FIFO; name ASHA or MedianStopping")
         return None
     options: dict[str, Any] = {"metric": RETURN, "mode": "max", "time_attr": "training_iteration"}
     if experiment.search and "time_attr" not in experiment.scheduler_config:
@@ -65,10 +79,14 @@ def make_scheduler(experiment: Experiment) -> Any:
 
 def sampled_trials(experiment: Experiment, folder: Path) -> list[Trial]:
     """The trials that Optuna has started in a run's folder."""
-    points = [json.loads(file.read_bytes())["varied"] for file in sorted(folder.glob("*/params.json"))]
-    keys = {axis.key: axis.path for axis in ranges_of(experiment)}
-    fitting = [{keys[key]: value for key, value in point.items()} for point in points if point.keys() == keys.keys()]
-    trials = [dataclasses.replace(make_trial(experiment, point), parent=folder) for point in fitting]
+    keys, trials = {axis.key: axis.path for axis in ranges_of(experiment)}, []
+    for file in sorted(folder.glob("*/params.json")):
+        params = json.loads(file.read_bytes())
+        if params["varied"].keys() == keys.keys():
+            point = {keys[key]: value for key, value in params["varied"].items()}
+            trials.append(
+                dataclasses.replace(make_trial(experiment, point, None, params.get("repeat", 0)), parent=folder)
+            )
     return [trial for trial in trials if trial.folder.exists()]
 
 
@@ -89,7 +107,7 @@ def run_search(experiment: Experiment, folder: Path, report: Report, **tune_conf
         point = {
             axis.path: axis.values[sampled[axis.key]] if axis.kind == "choice" else sampled[axis.key] for axis in axes
         }
-        return dataclasses.replace(make_trial(experiment, point), parent=folder)
+        return dataclasses.replace(make_trial(experiment, point, None, sampled[REPEAT]), parent=folder)
 
     def as_sampled(trial: Trial) -> dict[str, Any]:
         values = {axis.key: (axis, trial.varied[axis.key]) for axis in axes}
@@ -105,6 +123,7 @@ def run_search(experiment: Experiment, folder: Path, report: Report, **tune_conf
         OptunaSearch.convert_search_space(space),
         "score",
         experiment.search.mode,
+        finished=[{**as_sampled(trial), REPEAT: trial.repeat} for trial in finished],
         points_to_evaluate=[as_sampled(trial) for trial in earlier if not trial.finished()],
         sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=experiment.search.seed + len(earlier)),
     )
@@ -139,7 +158,7 @@ def rank(experiment: Experiment, search: Search, trials: list[Trial], folder: Pa
         write_csv(table, folder / "trials.csv")
         config = dict(ranked[0].config)
         best = {"run": experiment.run, "env": config.pop("env"), "stop": ranked[0].stop, "config": config}
-        write_text(
+        write(
             folder / "best.yaml",
             yaml.safe_dump({f"{experiment.name}-best": plain(best)}, sort_keys=False, allow_unicode=True),
         )

@@ -1,11 +1,19 @@
 """The random streams of a run. Each follows from the run's seed and from counters, so a checkpoint needs none."""
 
+import secrets
+
 import numpy as np
 import torch
 
 EVALUATION_SEED = 2**61  # where evaluation during training starts: far from the small seeds that people report
+SEARCH_SEED = 2**60  # where the episodes that score a search start
 
 _EPISODES, _EXPLORATION, _LEARNING = range(3)
+
+
+def fresh_seed() -> int:
+    """For a run that was given none. Checkpoints record it, so that this run too can be repeated."""
+    return secrets.randbits(30)
 
 
 def _sequence(seed: int, *key: int) -> np.random.SeedSequence:

@@ -5,11 +5,10 @@ from numbers import Real
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-import psutil
 import pydantic
 from pydantic import Field
 
-from uav_marl.errors import InputError
+from uav_marl import memory
 from uav_marl.world.sections import NUMBER, Count, Flag, NonNegative, Positive, Section, SettingError, Share
 from uav_marl.world.task import Task
 
@@ -76,23 +75,14 @@ class RuleSettings(Section):
     def check_memory(self, task: Task, slots: int | None) -> None:
         """Refuses what cannot fit. ``slots`` is the length of an episode, if that is known."""
         steps = self.steps_held(slots or 1)
-        needed_gb = steps * 4 * task.agents * (2 * task.observation_size + task.action_size) / 1e9
-        if needed_gb > (available_gb := _available_bytes() / 1e9):
-            problem = f"{steps:,} steps of this size take {needed_gb:,.1f} GB, and {available_gb:.1f} GB is available"
-            raise InputError(f"{self.memory_key()}: {problem}")
+        needed_bytes = steps * 4 * task.agents * (2 * task.observation_size + task.action_size)
+        memory.require(needed_bytes, f"{self.memory_key()}: {steps:,} steps of this size")
 
     def steps_held(self, slots: int) -> int:
         return max(self.train_batch_size, self.num_envs_per_env_runner)
 
     def memory_key(self) -> str:
         return "train_batch_size"
-
-
-def _available_bytes() -> int:
-    available = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        return min(available, cap)
-    return available
 
 
 class SPORSettings(RuleSettings):

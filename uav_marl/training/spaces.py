@@ -49,6 +49,8 @@ def _checked(axis: Axis) -> Axis:
     where, values = f"config.{axis.key}.{axis.kind}", axis.values
     if not isinstance(values, list | tuple | range) or not values:
         raise InputError(f"{where}: must be a list that is not empty, not {values!r}")
+    if axis.kind == "grid_search" and len(set(map(repr, values))) < len(values):
+        raise InputError(f"{where}: has a value twice, in {values!r:.60}; for repeats, use num_samples")
     if axis.kind in ("uniform", "loguniform", "randint"):
         number = int if axis.kind == "randint" else Real
         if len(values) != 2 or not all(isinstance(one, number) for one in values) or not values[0] < values[1]:

@@ -1,4 +1,4 @@
-"""Running a study: training what is missing, evaluating everything on the same episodes, and writing its tables."""
+"""Running a study: training what is missing, evaluating everything on the same episodes, and making its tables."""
 
 import dataclasses
 import math
@@ -13,24 +13,26 @@ import pandas as pd
 
 from uav_marl.errors import InputError, TrainingError
 from uav_marl.evaluation.episodes import evaluate
-from uav_marl.evaluation.files import replacing, write_csv
 from uav_marl.evaluation.studies import tables
 from uav_marl.evaluation.studies.snapshots import snapshot_table
 from uav_marl.evaluation.studies.study import BASE, Method, Point, Study
+from uav_marl.files import write_with
 from uav_marl.names import class_paths, suggest
+from uav_marl.policies.folders import PROGRESS_FILE
 from uav_marl.policies.loading import load_policy
 from uav_marl.scenarios.files import is_scenario_file, open_scenario, read_scenario
 from uav_marl.training.experiments import Checkpointing, make_experiment, read_experiments
 from uav_marl.training.progress import digest, plain
-from uav_marl.training.runs import locked
+from uav_marl.training.run_folders import locked
 from uav_marl.training.settings import ALGORITHMS
+from uav_marl.training.sources import Sources, sources_of
 from uav_marl.training.stopping import STEPS
 from uav_marl.training.trial_log import read_results
-from uav_marl.training.trials import Trial, check_quickly, metric_names, planned_trials
+from uav_marl.training.trials import Trial, check_quickly, planned_trials
 from uav_marl.version import __version__
 from uav_marl.world.real_places import with_paths_from
 from uav_marl.world.sections import merged
-from uav_marl.world.simulator import Simulator
+from uav_marl.world.simulator import Simulator, metric_names
 
 if TYPE_CHECKING:
     from uav_marl.training.cluster import Cluster
@@ -52,16 +54,29 @@ class Entry:
     source: Trial | str
     network: Any
 
+    def __post_init__(self) -> None:
+        metric_names(self.simulator.config)  # a slot is played, so that what it reads is known
+        self.sources = sources_of([type(self.simulator), self.simulator.config.given(), self.network])
+
     def policy(self) -> Any:
         source = self.source.checkpoint() if isinstance(self.source, Trial) else self.source
         return load_policy(source or "", self.simulator.config, self.network)
+
+
+def _sources(trial: Trial) -> Sources:
+    if trial.sources():
+        from uav_marl.training import building
+
+        check_quickly(trial)
+        building.check(trial)  # the user's classes are built, so that what they read is known
+    return trial.sources() | sources_of([], trial.restore and trial.restore / PROGRESS_FILE)
 
 
 class StudyRun:
     """Making one checks the whole study. Its trials live in ``out/runs``, under a digest of their settings."""
 
     def __init__(self, study: Study, source: Path, out: Path, quick: bool) -> None:
-        self.study, self._source, self._out, self._quick = study, source, out, quick
+        self.study, self._source, self._quick = study, source, quick
         self._work = out.resolve() / "runs"
         self.entries = [entry for point in study.points() for entry in self._entries(point)]
         # A seed of every method comes before the next seed of any, so that a method that fails does so early.
@@ -77,7 +92,7 @@ class StudyRun:
     def _check_metrics(self) -> None:
         for name, case in self.study.all_cases.items():
             simulator = next(entry.simulator for entry in self.entries if entry.point.case == name)
-            known = ["reward", tables.TOTAL_COST, *metric_names(simulator)]
+            known = ["reward", tables.TOTAL_COST, *metric_names(simulator.config)]
             for metric in *case.columns, *(part.metric for part in self.study.parts.values() if part.case == name):
                 if metric not in known:
                     raise InputError(f"{simulator.name} has no metric {metric!r}. {suggest(metric, known)}")
@@ -128,9 +143,14 @@ class StudyRun:
         trials = planned_trials(experiment.model_copy(update={"env": env, "config": config}))
         if len(experiments) > 1 or len(trials) > 1:
             raise InputError(f"methods.{label}: its experiment must be a single trial, apart from the seed")
-        # A trial's folder ignores the stop and the defaults, so that it can be resumed. A study's must not.
+        for key in {"time_budget_s", "scheduler", "scheduler_config"} & experiment.model_fields_set:
+            raise InputError(
+                f"methods.{label}: its experiment's {key} has no effect in a study, where all train to the stop"
+            )
+        # A trial's folder ignores the stop, the defaults and the user's code. A study's must not.
         defaults = ALGORITHMS[experiment.run][1].parse({}) if experiment.run in ALGORITHMS else None
-        fixed = digest([trials[0].stop, defaults and defaults.model_dump()])[:6]
+        sources = experiment.script_sources | _sources(trials[0])
+        fixed = digest([trials[0].stop, defaults and defaults.model_dump(), *sorted(sources)])[:6]
         return dataclasses.replace(
             trials[0],
             label=f"{label[:40]}_seed={changes['seed']}_{fixed}",
@@ -139,7 +159,8 @@ class StudyRun:
             search=None,
         )
 
-    def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> None:
+    def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> dict[str, pd.DataFrame]:
+        """The study's tables, by name."""
         self._work.mkdir(parents=True, exist_ok=True)
         with locked(self._work):
             if waiting := [trial for trial in self.trials if not trial.finished()]:
@@ -149,16 +170,13 @@ class StudyRun:
                 update("evaluating", index / len(self.entries), "")
                 point = entry.point
                 episodes[point.case, point.sweep, point.value, entry.method][entry.seed] = self._episodes(entry)
-            results = {
+            return {
                 "runs": tables.run_table(episodes),
                 "summary": tables.summary_table(episodes),
                 "claims": tables.claim_table(self.study, episodes),
                 "curves": self._curves(),
                 "snapshots": self._snapshots(),
             }
-            for name, table in results.items():
-                if len(table.columns):
-                    write_csv(table, self._out / f"{name}.csv", digits=5 if name in ("curves", "snapshots") else 7)
 
     def _train(self, waiting: list[Trial], cluster: "Cluster", update: Update) -> None:
         from uav_marl.training import building, tuner
@@ -177,7 +195,7 @@ class StudyRun:
             raise TrainingError("\n".join(f"{folder} failed: {error}" for folder, error in errors.items()))
 
     def _episodes(self, entry: Entry) -> pd.DataFrame:
-        """A trained policy's episodes are kept, by its weights and the settings."""
+        """A trained policy's episodes are kept, by its weights, the settings, and the code and data behind them."""
         policy, config, cache = entry.policy(), entry.simulator.config, None
         if isinstance(entry.source, Trial):
             key = [
@@ -186,6 +204,7 @@ class StudyRun:
                 type(entry.simulator),
                 config.model_dump(),
                 entry.point.episodes,
+                *sorted(entry.sources),
             ]
             cache = entry.source.folder / f"episodes-{digest(key)}.csv"
             if cache.exists():
@@ -193,8 +212,7 @@ class StudyRun:
         table = evaluate(type(entry.simulator), policy, entry.point.episodes, 0, config.given()).drop(columns="policy")
         table[tables.TOTAL_COST] = -table["reward"]
         if cache:
-            with replacing(cache) as partial:
-                table.to_csv(partial, index=False)
+            write_with(cache, table.to_csv, index=False)
         return table
 
     def _curves(self) -> pd.DataFrame:
@@ -203,7 +221,7 @@ class StudyRun:
         for entry in self.entries:
             if entry.point.sweep == BASE and isinstance(entry.source, Trial):
                 results = read_results(entry.source.folder)
-                names = ["reward", *metric_names(entry.simulator)]
+                names = ["reward", *metric_names(entry.simulator.config)]
                 results = results.reindex(columns=[STEPS, *(f"env_runners/{name}" for name in names)]).set_axis(
                     ["steps", *names], axis=1
                 )

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from ray import tune
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayActorError, RayError, RayTaskError
 
 from uav_marl.errors import InputError, TrainingError
 from uav_marl.evaluation.episodes import evaluate
-from uav_marl.evaluation.files import write_text
+from uav_marl.files import write
 from uav_marl.policies.folders import POLICY_FOLDER, PROGRESS_FILE, checkpoints
 from uav_marl.policies.loading import load_policy
-from uav_marl.training import building, progress, rllib_algorithms, stopping
+from uav_marl.training import building, progress, rllib_algorithms, signals, stopping
 from uav_marl.training.algorithm import ColumnarAlgorithm
-from uav_marl.training.seeds import EVALUATION_SEED
+from uav_marl.training.seeds import SEARCH_SEED
 from uav_marl.training.trial_log import TrialLog
 from uav_marl.training.trials import Trial
 from uav_marl.world.task import Task
@@ -28,6 +28,7 @@ from uav_marl.world.task import Task
 CHECKPOINT_EVERY_S = 30
 SCORINGS = 4  # a search scores each trial this often, evenly over its budget
 KEYS_DUE_ITERATIONS = 10
+LEARNER_ANSWER_S = 10
 
 
 class TrialTrainable(tune.Trainable):
@@ -41,6 +42,7 @@ class TrialTrainable(tune.Trainable):
         return settings.algo_class.default_resource_request(settings.to_dict())
 
     def setup(self, config: dict[str, Any]) -> None:
+        signals.unblock_for_children()
         self._trial = type(self).plan(config)
         self._algorithm: Any = None
         self._log: TrialLog | None = None
@@ -59,10 +61,18 @@ class TrialTrainable(tune.Trainable):
         except Exception as error:
             self._unsaved = False
             cause = error.cause if isinstance(error, RayTaskError) else error
-            if isinstance(cause, RayError) or "gloo" in str(cause).lower():  # gloo: another learner died
+            if isinstance(cause, RayError) or self._lost_a_learner():
                 raise
             expected = isinstance(cause, InputError | TrainingError | OSError)
             return {"done": True, "error": str(cause) if expected else "".join(traceback.format_exception(error))}
+
+    def _lost_a_learner(self) -> bool:
+        """Those that are left then fail, with whatever error their library for exchanging gradients has."""
+        group = self._algorithm and self._algorithm.learner_group
+        if not (group and group.is_remote):
+            return False
+        answers = group.foreach_learner(lambda learner: None, healthy_only=False, timeout_seconds=LEARNER_ANSWER_S)
+        return any(isinstance(answer.get(), RayActorError) for answer in answers)
 
     def _step(self) -> dict[str, Any]:
         trial = self._trial
@@ -84,8 +94,8 @@ class TrialTrainable(tune.Trainable):
         if not trial.parent.is_dir():
             raise TrainingError(f"{trial.parent} is not on this node; the storage path must be shared by all nodes")
         trial.folder.mkdir(exist_ok=True)
-        params = {"run": trial.run, "config": trial.config, "varied": trial.varied}
-        write_text(trial.folder / "params.json", json.dumps(progress.plain(params), indent=1))
+        params = {"run": trial.run, "config": trial.config, "varied": trial.varied, "repeat": trial.repeat}
+        write(trial.folder / "params.json", json.dumps(progress.plain(params), indent=1))
         self._result, self._saved_at = trial.result(), -math.inf
         self._missing_keys = set(trial.stop)
         self._log = TrialLog(trial.folder, self._result)
@@ -93,7 +103,9 @@ class TrialTrainable(tune.Trainable):
         for broken in itertools.filterfalse(progress.is_whole, checkpoints(trial.folder)):
             broken.rename(broken.with_name(f"broken_{time.time_ns()}_{broken.name}"))  # or it would pass for the newest
         if checkpoint := trial.checkpoint():
-            self._algorithm.restore_from_path(str(checkpoint))
+            self._algorithm.load_checkpoint(str(checkpoint))
+            if not isinstance(self._algorithm, ColumnarAlgorithm):
+                rllib_algorithms.finish_restoring(self._algorithm, checkpoint)
 
     def _check_stop_keys(self) -> None:
         self._missing_keys -= self._result.keys()
@@ -123,12 +135,14 @@ class TrialTrainable(tune.Trainable):
         shutil.rmtree(partial, ignore_errors=True)
         try:
             self._algorithm.save_to_path(str(partial))
-            if not isinstance(self._algorithm, ColumnarAlgorithm) and (simulator := self._trial.simulator()):
-                rllib_algorithms.export_policy(self._algorithm, Task.of(simulator), partial / POLICY_FOLDER)
+            if not isinstance(self._algorithm, ColumnarAlgorithm):
+                rllib_algorithms.save_replay(self._algorithm, partial)
+                if simulator := self._trial.simulator():
+                    rllib_algorithms.export_policy(self._algorithm, Task.of(simulator), partial / POLICY_FOLDER)
             if scoring:
                 self._result["score"] = self._score(partial)
             state = json.loads((partial / PROGRESS_FILE).read_bytes()) if (partial / PROGRESS_FILE).exists() else {}
-            progress.write_progress(partial, self._result, state)
+            progress.write_progress(partial, self._result, {"seed": self._algorithm.config.seed, **state})
             final = folder / f"checkpoint_{int(self._result['training_iteration']):06d}"
             shutil.rmtree(final, ignore_errors=True)  # only a damaged one can be there
             partial.rename(final)
@@ -142,7 +156,7 @@ class TrialTrainable(tune.Trainable):
         trial, simulator = self._trial, self._trial.simulator()
         assert trial.search is not None and simulator is not None
         policy = load_policy(checkpoint, simulator.config, trial.config.get("network"))
-        episodes = evaluate(type(simulator), policy, trial.search.episodes, EVALUATION_SEED, trial.config["env_config"])
+        episodes = evaluate(type(simulator), policy, trial.search.episodes, SEARCH_SEED, trial.config["env_config"])
         return float(episodes[trial.search.metric].mean())
 
     def _drop_old_checkpoints(self) -> None:

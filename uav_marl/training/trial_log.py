@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from tensorboardX import SummaryWriter
 
-from uav_marl.evaluation.files import write_csv, write_text
+from uav_marl.files import append, write, write_csv
 from uav_marl.training.stopping import STEPS
 
 RESULTS_FILE = "result.json"
@@ -28,13 +28,12 @@ class TrialLog:
         kept = [
             line for line in lines if json.loads(line)["training_iteration"] <= resumed.get("training_iteration", 0)
         ]
-        write_text(self._file, "".join(f"{line}\n" for line in kept))
+        write(self._file, "".join(f"{line}\n" for line in kept))
         self._events = SummaryWriter(str(folder), purge_step=int(resumed.get(STEPS, 0)) + 1, flush_secs=10)
 
     def add(self, result: dict[str, float]) -> None:
         result = {key: value for key, value in result.items() if math.isfinite(value)}
-        with self._file.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(result) + "\n")
+        append(self._file, json.dumps(result) + "\n")
         for key, value in result.items():
             self._events.add_scalar(f"ray/tune/{key}", value, int(result.get(STEPS, 0)))
 

@@ -3,24 +3,25 @@
 import dataclasses
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from uav_marl.errors import InputError
-from uav_marl.policies.folders import checkpoints, find_checkpoint
+from uav_marl.policies.folders import WEIGHTS_FILE, checkpoints, find_checkpoint, find_policy
 from uav_marl.scenarios import SCENARIOS, is_scenario
 from uav_marl.scenarios.files import open_scenario, self_contained
 from uav_marl.training import spaces, stopping
 from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
-from uav_marl.training.progress import digest, is_whole, last_result
+from uav_marl.training.old_keys import current_config
+from uav_marl.training.progress import digest, is_whole, last_result, read_progress
 from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
+from uav_marl.training.sources import Sources, sources_of
 from uav_marl.world.sections import with_values
 from uav_marl.world.settings import MAX_LINKS
-from uav_marl.world.simulator import Simulator
+from uav_marl.world.simulator import Simulator, metric_names
 from uav_marl.world.task import Task
 
 MAX_TRIALS = 10_000
@@ -41,22 +42,34 @@ class Trial:
     search: Search | None = None
     restore: Path | None = None
     parent: Path = Path()
+    repeat: int = 0  # how many trials before it would have had its folder
 
     @property
     def folder(self) -> Path:
         """Its name has a digest of the settings, so that a trial never goes on from another's checkpoints."""
         settings = {key: value for key, value in self.config.items() if not _RESOURCE_KEYS.match(key)}
-        return self.parent / f"{re.sub(r'[^A-Za-z0-9=,.+-]+', '_', self.label)[:80]}_{digest([self.run, settings])[:8]}"
+        name = f"{re.sub(r'[^A-Za-z0-9=,.+-]+', '_', self.label)[:80]}_{digest([self.run, settings])[:8]}"
+        return self.parent / (f"{name}-{self.repeat + 1}" if self.repeat else name)
 
     def checkpoint(self) -> Path | None:
         """Where it would go on from."""
         return next(filter(is_whole, reversed(checkpoints(self.folder))), self.restore)
+
+    def recorded_seed(self) -> int | None:
+        """The one that it was started with, if it has a checkpoint of its own."""
+        checkpoint = self.checkpoint()
+        return read_progress(checkpoint).get("seed") if checkpoint and checkpoint != self.restore else None
 
     def result(self) -> dict[str, float]:
         return last_result(checkpoint) if (checkpoint := self.checkpoint()) else {}
 
     def finished(self) -> bool:
         return stopping.share_done(self.stop, self.result()) == 1 or (self.folder / PRUNED_FILE).exists()
+
+    def sources(self) -> Sources:
+        start = self.config.get("initial_policy")
+        weights = find_policy(Path(start)) / WEIGHTS_FILE if isinstance(start, str) and Path(start).exists() else None
+        return sources_of([self.run, self.config], weights)
 
     def scenario(self) -> str | type | None:
         """The scenario behind ``env``, which may be its Gymnasium id; None for any other environment."""
@@ -70,13 +83,24 @@ class Trial:
         return open_scenario(scenario, self.config.get("env_config"), "config.env_config")
 
 
-def make_trial(experiment: Experiment, point: Mapping[tuple[str, ...], Any], sample: int | None = None) -> Trial:
-    config = {**with_values(experiment.config, point), "env": experiment.env}
+def _seed_stride(experiment: Experiment) -> int:
+    """What a repeat adds to its seed: enough to pass all the seeds that the experiment lists."""
+    listed = [value for axis in spaces.find_axes(experiment.config) if axis.path == ("seed",) for value in axis.values]
+    seeds = [seed for seed in listed if isinstance(seed, int)] or [0]
+    return max(seeds) - min(seeds) + 1
+
+
+def make_trial(
+    experiment: Experiment, point: Mapping[tuple[str, ...], Any], sample: int | None = None, repeat: int = 0
+) -> Trial:
+    """``sample`` counts a grid's ``num_samples``, and ``repeat`` how often a search has drawn this point before."""
+    config = {**current_config(with_values(experiment.config, point)), "env": experiment.env}
     config["env_config"] = self_contained(experiment.env, config.get("env_config") or {})
     if isinstance(start := config.get("initial_policy"), str) and Path(start).exists():
         config["initial_policy"] = str(Path(start).resolve())
-    if sample and isinstance(config.get("seed"), int) and ("seed",) not in point:
-        config["seed"] += sample  # or the samples would all be one run
+    if (again := sample or repeat) and isinstance(config.get("seed"), int):
+        config["seed"] += again * _seed_stride(experiment)  # or the repeats would all be one run
+        point = {**point, ("seed",): config["seed"]} if sample and ("seed",) in point else point
     words = [
         f"{path[-1]}={value:.3g}" if isinstance(value, float) else f"{path[-1]}={value}"
         for path, value in point.items()
@@ -90,6 +114,7 @@ def make_trial(experiment: Experiment, point: Mapping[tuple[str, ...], Any], sam
         experiment.checkpoint_config,
         experiment.search,
         experiment.restore and find_checkpoint(experiment.restore).resolve(),
+        repeat=repeat,
     )
     if trial.stop:
         return trial
@@ -121,13 +146,11 @@ def planned_trials(experiment: Experiment) -> list[Trial]:
         raise InputError(f"config: the grid has {count:,} trials, and the limit is {MAX_TRIALS:,}")
     samples = range(experiment.num_samples) if experiment.num_samples > 1 else [None]
     trials = [make_trial(experiment, point, sample) for sample in samples for point in spaces.grid_points(axes)]
-    return list({trial.folder: trial for trial in trials}.values())
-
-
-def metric_names(simulator: Simulator[Any]) -> list[str]:
-    """Found by playing a slot, since a variant may add its own."""
-    simulator.reset(0)
-    return list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size))).metrics)
+    sharing: Counter[Path] = Counter()  # long labels are cut short, and not every setting is in the digest
+    for index, trial in enumerate(trials):
+        trials[index] = dataclasses.replace(trial, repeat=sharing[trial.folder])
+        sharing[trial.folder] += 1
+    return trials
 
 
 def check_quickly(trial: Trial) -> None:
@@ -141,7 +164,7 @@ def check_quickly(trial: Trial) -> None:
             if rule.num_envs_per_env_runner > (most := MAX_LINKS // simulator.config.links):
                 raise InputError(f"config.num_envs_per_env_runner: at most {most:,} worlds of this size fit a batch")
             rule.check_memory(Task.of(simulator), simulator.config.slots)
-    metrics = metric_names(simulator) if simulator else None
+    metrics = metric_names(simulator.config) if simulator else None
     keys = [*trial.stop, *filter(None, [trial.checkpointing.checkpoint_score_attribute])]
     stopping.check_keys(keys, metrics, bool(trial.config.get("evaluation_interval")), complete=bool(own and simulator))
     if trial.search and trial.search.metric not in (scores := ["reward", *metrics] if metrics else []):

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import tempfile
 import time
 import warnings
@@ -14,7 +13,9 @@ from typing import Any
 from ray import tune
 
 from uav_marl.errors import InputError, TrainingError
+from uav_marl.files import write
 from uav_marl.training.cluster import most_resources, refuse_shortfall
+from uav_marl.training.signals import Ending
 from uav_marl.training.trainable import TrialTrainable
 from uav_marl.training.trials import PRUNED_FILE, Trial
 
@@ -40,7 +41,7 @@ class Watcher(tune.Callback):
 
     def __post_init__(self) -> None:
         self.errors: dict[Path, str] = {}
-        self.interrupted = False
+        self.ending = Ending()
         self._enough_at = time.monotonic()
 
     def __hash__(self) -> int:
@@ -57,7 +58,7 @@ class Watcher(tune.Callback):
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         if self.prunes and trial.last_result.get("percent_done", 100) < 100 and "error" not in trial.last_result:
-            (self.plan(trial.config).folder / PRUNED_FILE).touch()
+            write(self.plan(trial.config).folder / PRUNED_FILE, "")
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self.errors[self.plan(trial.config).folder] = (
@@ -65,14 +66,8 @@ class Watcher(tune.Callback):
         )
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        """Tune answers Ctrl-C by stopping the trials in good order, but does not tell that it happened."""
-        if iteration == 0 and callable(tunes_own := signal.getsignal(signal.SIGINT)):
-
-            def note(*arguments: Any) -> None:
-                self.interrupted = True
-                tunes_own(*arguments)
-
-            signal.signal(signal.SIGINT, note)
+        if iteration == 0:
+            self.ending.listen()
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         """Ends the wait of trials for which a cluster that has shrunk has no room."""
@@ -107,15 +102,11 @@ def run_trials(
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
-        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
-            tuner.fit()
+            with watcher.ending:
+                tuner.fit()
         except InputError as error:
             raise TrainingError(str(error)) from None
-        finally:
-            signal.signal(signal.SIGINT, on_interrupt)
-    if watcher.interrupted:
-        raise KeyboardInterrupt
     return watcher.errors
 
 

@@ -8,10 +8,13 @@ from uav_marl.physics.arrays import BoolArray, FloatArray
 
 
 class EpisodeMeans:
-    """A metric in ``counted_if`` leaves out the slots in which the other metric that it names is 0."""
+    """A metric in ``counted_if`` leaves out the slots in which the other metric that it names is 0.
 
-    def __init__(self, counted_if: Mapping[str, str]) -> None:
-        self._counted_if = counted_if
+    With ``gaps``, a NaN is left out too.
+    """
+
+    def __init__(self, counted_if: Mapping[str, str], gaps: bool = False) -> None:
+        self._counted_if, self._gaps = counted_if, gaps
         self.sums: dict[str, FloatArray] = {}
         self.slots: dict[str, FloatArray] = {}
 
@@ -22,6 +25,8 @@ class EpisodeMeans:
                 self.sums[name], self.slots[name] = np.zeros((2, len(rewards)))
             condition = self._counted_if.get(name, "")
             counted = live & (metrics[condition] != 0) if condition in metrics else live
+            if self._gaps and name != "reward":
+                counted = counted & ~np.isnan(values)
             np.add(self.sums[name], values, out=self.sums[name], where=counted)
             self.slots[name] += counted
 

@@ -13,6 +13,7 @@ class Fleet:
     """Positions are ``[world, uav, 3]``. A step replaces its arrays, and never writes into them."""
 
     position_m: FloatArray
+    start_m: FloatArray  # in this episode
     velocity_mps: FloatArray  # as last commanded
     held: BoolArray  # in the last flight
 
@@ -26,17 +27,20 @@ class Fleet:
         self.teammate_index = self.others if config.interface.teammates else self.others[:, :0]
 
     def launch(self, random: Stream) -> None:
+        self.position_m = self.start_m = self._starts_m(random)
+
+    def _starts_m(self, random: Stream) -> FloatArray:
         if self._uavs.start_m is not None:
-            self.position_m = np.tile(np.array(self._uavs.starts_3d_m(), np.float32), (random.worlds, 1, 1))
-            return
-        self.position_m = np.empty((random.worlds, self._uavs.count, 3), np.float32)
+            return np.tile(np.array(self._uavs.starts_3d_m(), np.float32), (random.worlds, 1, 1))
+        start_m = np.empty((random.worlds, self._uavs.count, 3), np.float32)
         for uav in range(self._uavs.count):
             draws = random.child(uav)  # its own, since worlds need different numbers of tries
             waiting = np.ones(random.worlds, bool)
             while waiting.any():
                 place_m = self.inside(self.lowest_m + draws.uniform(3) * (self.highest_m - self.lowest_m))
-                self.position_m[waiting, uav] = place_m[waiting]
-                waiting &= (length(self.position_m[:, :uav] - place_m[:, None]) < self._uavs.min_separation_m).any(-1)
+                start_m[waiting, uav] = place_m[waiting]
+                waiting &= (length(start_m[:, :uav] - place_m[:, None]) < self._uavs.min_separation_m).any(-1)
+        return start_m
 
     def inside(self, position_m: FloatArray) -> FloatArray:
         """Positions clipped to the area and the altitude range."""

@@ -20,6 +20,10 @@ class Mobility(Model):
     def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
         """Positions ``[world, user, 2]`` inside the area for each slot, the first included, without end."""
 
+    def usual_speed_mps(self) -> float:
+        """Of a model that adds up small steps, which rounding could swallow; 0 for any other."""
+        return 0
+
 
 class Static(Mobility):
     kind: str = "static"
@@ -52,6 +56,9 @@ class MaxwellBoltzmann(Drift):
     kind: str = "maxwell_boltzmann"
     rms_speed_mps: NonNegative = 1.2
 
+    def usual_speed_mps(self) -> float:
+        return self.rms_speed_mps
+
     def velocities_mps(self, users: int, random: Stream) -> Iterator[FloatArray]:
         return (self.rms_speed_mps * block for block in random.normal_blocks(users, 2))
 
@@ -61,6 +68,9 @@ class RandomWalk(Drift):
 
     kind: str = "random_walk"
     speed_mps: NonNegativeRange = (0, 1)
+
+    def usual_speed_mps(self) -> float:
+        return self.speed_mps[1]
 
     def velocities_mps(self, users: int, random: Stream) -> Iterator[FloatArray]:
         for block in random.uniform_blocks(2, users):

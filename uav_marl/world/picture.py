@@ -42,8 +42,8 @@ class Picture(ABC):
         self._corner_px = MARGIN_PX + (MAP_PX - width_px) // 2, HEADER_PX
         self._ground = Image.new("RGB", (FINE * width_px, FINE * height_px), PAPER)
         self._page = Image.new("RGB", (MAP_PX + 2 * MARGIN_PX, HEADER_PX + height_px + FOOTER_PX), PAPER)
-        self._trails: dict[int, deque[FloatArray]] = defaultdict(lambda: deque(maxlen=TRAIL_SLOTS))
-        self._drawn_slot = 0
+        self._trails: dict[int, deque[FloatArray]] = defaultdict(lambda: deque(maxlen=TRAIL_SLOTS + 1))
+        self._episode: FloatArray | None = None  # its starts, which each reset makes anew
         self._draw_grid_and_legend(area_m)
 
     @abstractmethod
@@ -59,14 +59,15 @@ class Picture(ABC):
         """What is written beside a UAV."""
 
     def draw(self, world: int, metrics: Mapping[str, FloatArray]) -> Image.Image:
-        """The last slot, or the start if none was played. Trails join the slots that were drawn."""
+        """The last slot, or the start if none was played. Trails join the start and the slots that were followed."""
         simulator = self.simulator
         slot = {name: values[world] for name, values in simulator.last_slot.items()} if simulator.slot else {}
         uav_m = simulator.fleet.position_m[world]
         uav_px, user_px = self._to_px(uav_m), self._to_px(slot.get("user_position_m", simulator.user_m[world]))
         ground = self._ground.copy()
         pen = ImageDraw.Draw(ground)
-        trail_px = self._extend_trails(world, uav_m)
+        self.follow(world)
+        trail_px = np.array(self._to_px(np.array(self._trails[world])))
         for uav, radius_px in enumerate((self.reach_m(uav_m[:, 2]) * self.px_per_m).tolist()):
             if radius_px < 2 * FINE * MAP_PX:
                 pen.circle(uav_px[uav], radius_px, outline=uav_colour(uav), width=FINE)
@@ -86,12 +87,14 @@ class Picture(ABC):
     def _to_px(self, position_m: FloatArray) -> list[Any]:
         return (position_m[..., :2] * [self.px_per_m, -self.px_per_m] + [0, self._ground.height - 1]).tolist()
 
-    def _extend_trails(self, world: int, uav_m: FloatArray) -> FloatArray:
-        if self.simulator.slot < self._drawn_slot:
+    def follow(self, world: int) -> None:
+        """Extends the trails to where the UAVs are now, without drawing."""
+        fleet = self.simulator.fleet
+        if fleet.start_m is not self._episode:
+            self._episode = fleet.start_m
             self._trails.clear()
-        self._drawn_slot = self.simulator.slot
-        self._trails[world].append(np.array(self._to_px(uav_m)))
-        return np.array(self._trails[world])
+        trail = self._trails[world]
+        trail.extend([fleet.position_m[world]] if trail else [fleet.start_m[world], fleet.position_m[world]])
 
     def _write(self, page: Image.Image, slot: Slot, uav_px: list[Any], metrics: Mapping[str, Any]) -> None:
         pen = ImageDraw.Draw(page)

@@ -14,9 +14,15 @@ class Baseline:
     def __init__(self, config: WorldSettings) -> None:
         self.simulator = simulator_for(config)
         self.config, self.fleet = self.simulator.config, self.simulator.fleet
+        self.config.check_memory(type(self).__name__, 1, self.link_bytes())
+
+    def link_bytes(self) -> float:
+        """The peak memory of a decision, for each pair of a UAV and a user."""
+        return 30
 
     def look(self, observations: FloatArray) -> tuple[dict[str, FloatArray], FloatArray, FloatArray]:
         """All fields in the simulator's units, the UAVs ``[world, uav, 3]`` and the users ``[world, user, 2]``."""
+        self.config.check_memory(type(self).__name__, len(observations), self.link_bytes())
         seen = self.simulator.observation_fields.read(observations)
         return seen, seen["uav"], seen["user_xy"][:, 0].reshape(len(seen["uav"]), -1, 2)
 

@@ -5,9 +5,12 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
+import numpy as np
 import pydantic
 from pydantic import Field, PrivateAttr, SerializeAsAny
 
+from uav_marl import memory
+from uav_marl.errors import InputError
 from uav_marl.physics.flight import Control
 from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount
 from uav_marl.world.mobility import MaxwellBoltzmann, Mobility, RandomWalk, Static
@@ -27,6 +30,7 @@ from uav_marl.world.sections import (
 
 MAX_UAVS = 256
 MAX_LINKS = 50_000_000  # worlds × UAVs × (users + UAVs)
+LEAST_STEP_ROUNDINGS = 10  # a step of this many float32 spacings is true to 5%
 
 Start = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 
@@ -98,6 +102,27 @@ class WorldSettings(Section):
     def links(self) -> int:
         """What one world counts towards `MAX_LINKS`."""
         return self.uavs.count * (self.users.count + self.uavs.count)
+
+    def check_memory(self, policy: str, worlds: int, link_bytes: float) -> None:
+        """Refuses a decision that cannot fit, of a policy that takes so many bytes for each of the `links`."""
+        if (needed_bytes := worlds * self.links * link_bytes) > memory.ALWAYS_FITS_BYTES:
+            size = f"{self.users.count:,} users and {self.uavs.count} UAVs" + f" in {worlds:,} worlds" * (worlds > 1)
+            memory.require(needed_bytes, f"{policy}'s decision for {size}", "; give it fewer, or more memory")
+
+    def check_steps(self, flight_s: float, slot_s: float) -> None:
+        """Refuses moves so short that float32 positions would swallow or distort them."""
+        side_m = max(*self.area_m, self.uavs.altitude_m[1])
+        least_m = LEAST_STEP_ROUNDINGS * float(np.spacing(np.float32(side_m)))
+        steps_m = {
+            "uavs.max_speed_mps": self.uavs.max_speed_mps * flight_s,
+            "users.mobility": self.users.mobility.usual_speed_mps() * slot_s,
+        }
+        for key, step_m in steps_m.items():
+            if 0 < step_m < least_m:
+                raise InputError(
+                    f"{key}: a slot's move of {step_m:.2g} m is lost in rounding, as float32 needs {least_m:.2g} m or "
+                    f"more in an area of {side_m:,.0f} m; give a longer slot, more speed or a smaller area_m"
+                )
 
     @classmethod
     def _check_given(cls, given: Mapping[str, Any]) -> None:

@@ -74,6 +74,7 @@ class Simulator(ABC, Generic[SettingsT]):
         if isinstance(worlds, bool) or not isinstance(worlds, int | np.integer) or not 1 <= worlds <= most:
             limit = f"worlds × uavs.count × (users.count + uavs.count) may not pass {MAX_LINKS:,}"
             raise InputError(f"worlds: must be a whole number from 1 to {most:,}, not {worlds!r} ({limit})")
+        self.config.check_steps(self.flight_s, self.slot_s)
         self.worlds = int(worlds)
         self.agents = [f"uav_{index}" for index in range(self.config.uavs.count)]
         self.fleet = Fleet(self.config)
@@ -147,6 +148,11 @@ class Simulator(ABC, Generic[SettingsT]):
     def slot_s(self) -> float:
         """For how long users move in a slot."""
 
+    @property
+    def flight_s(self) -> float:
+        """For how long UAVs fly in a slot."""
+        return self.slot_s
+
     @abstractmethod
     def action_layout(self) -> dict[str, int]:
         """The sizes of the action's fields, in order."""
@@ -181,3 +187,10 @@ def simulator_for(config: WorldSettings, worlds: int = 1) -> Simulator[Any]:
     if not isinstance(config, WorldSettings) or config._simulator is None:
         raise InputError(f"expected an environment's `config`, such as batch.config, not {type(config).__name__}")
     return config._simulator(worlds, **{key: getattr(config, key) for key in config.model_fields_set})
+
+
+def metric_names(config: WorldSettings) -> list[str]:
+    """Found by playing a slot apart, since a variant may add its own."""
+    simulator = simulator_for(config)
+    simulator.reset(0)
+    return list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size), np.float32)).metrics)

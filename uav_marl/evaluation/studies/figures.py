@@ -13,6 +13,7 @@ from matplotlib.patches import Circle
 from uav_marl.evaluation.statistics import estimate
 from uav_marl.evaluation.studies.study import BASE, Figure, Study
 from uav_marl.evaluation.studies.tables import TOTAL_COST, read_table
+from uav_marl.files import write_with
 
 AXIS_LABELS = {
     "reward": "Reward per slot",
@@ -138,5 +139,5 @@ def draw_figures(study: Study, folder: Path) -> None:
             axes.set_axisbelow(True)
             if figure.kind != "bars":
                 canvas.legend(loc="outside right upper", frameon=False)
-            canvas.savefig(folder / f"{name}.png", dpi=170)
-            canvas.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+            write_with(folder / f"{name}.png", canvas.savefig, format="png", dpi=170)
+            write_with(folder / f"{name}.pdf", canvas.savefig, format="pdf", metadata={"CreationDate": None})

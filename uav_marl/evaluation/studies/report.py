@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from uav_marl.evaluation.files import write_text
 from uav_marl.evaluation.statistics import Estimate
 from uav_marl.evaluation.studies.study import BASE, MAIN, Figure, Study
 from uav_marl.evaluation.studies.tables import TOTAL_COST, read_table
+from uav_marl.files import write
 
+REPORT_FILE = "README.md"
 QUICK_NOTICE = "**A quick run: it shows that the study works, and its numbers mean nothing.**"
 
 
@@ -83,7 +84,8 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         parts += [
             "## Claims",
             "A claim holds if our whole interval bears it out, and is unclear if a part does. Differences are paired "
-            "by episode and training seed. Where a claim covers several points or rivals, the worst is shown.",
+            "by episode and training seed. Where a claim covers several points or rivals, it is judged on the "
+            "worst interval, which is shown.",
             claims_table(study, read_table(folder, "claims")),
         ]
     for name, case in study.all_cases.items():
@@ -92,9 +94,9 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
             if figure.case == name:
                 caption = escaped(f"{figure.caption} {_caption(study, figure, summary)}")
                 parts += [f"![{escaped(file)}]({file}.png)", f"{caption} [PDF]({file}.pdf)"]
-    write_text(folder / "README.md", "\n\n".join(filter(None, parts)) + "\n")
+    write(folder / REPORT_FILE, "\n\n".join(filter(None, parts)) + "\n")
 
 
 def is_quick(folder: Path) -> bool:
-    report = folder / "README.md"
+    report = folder / REPORT_FILE
     return report.exists() and QUICK_NOTICE in report.read_text(encoding="utf-8")

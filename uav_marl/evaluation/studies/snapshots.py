@@ -11,11 +11,13 @@ from uav_marl.world.simulator import Simulator
 
 
 def snapshot_table(simulator: Simulator[Any], policy: Policy) -> pd.DataFrame:
-    """The users in the last slot of episode 0, the UAVs in every slot, and the area's far corner."""
+    """The users in the last slot of episode 0, the UAVs from their start (slot −1) on, and the area's corner."""
     users, uavs = record(type(simulator), policy, env_config=simulator.config.given())
     users = users[users["slot"] == users["slot"].max()].rename(columns={"user": "index"})
     users["demand"] = users["demand"].astype(int) if "demand" in users else 1
-    uavs = uavs.rename(columns={"uav": "index"})
+    first = uavs[uavs["slot"] == 0]
+    start = first.assign(slot=-1, x_m=first["start_x_m"], y_m=first["start_y_m"], h_m=first["start_h_m"])
+    uavs = pd.concat([start, uavs]).rename(columns={"uav": "index"})
     uavs["reach_m"] = import_class(simulator.picture)(simulator).reach_m(uavs["h_m"].to_numpy())
     parts = {
         "user": users[["index", "slot", "x_m", "y_m", "uav", "demand"]],

@@ -16,21 +16,31 @@ from uav_marl.world.yaml_files import read_yaml
 MAIN = "main"  # the case that a file's top level describes
 BASE = "base"  # stands in for a sweep's name at a case's own settings
 
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if repeated := [value for value in values if values.count(value) > 1]:
+        raise ValueError(f"has {repeated[0]!r} twice, and one result must not count as two")
+    return values
+
+
+DISTINCT = pydantic.AfterValidator(_distinct)
 Seed = Annotated[int, Field(ge=0), NUMBER]
-Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
+Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), DISTINCT]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 OneOrMore = pydantic.BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class Method(Section):
     experiment: str | dict[str, Any] | None = None  # to be trained: an experiment file, or its entry
-    policy: Annotated[tuple[str, ...], OneOrMore] = ()  # ready: a name or a folder, or one for each training seed
+    policy: Annotated[tuple[str, ...], OneOrMore, DISTINCT] = ()  # ready: a name or a folder, or one for each seed
     network: str | None = None  # the class of a ready policy's own network
 
     @pydantic.model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.experiment is None) == (not self.policy):
             raise ValueError("give either `experiment` or `policy`")
+        if self.network and self.experiment is not None:
+            raise SettingError("network", "is for a ready `policy`; an experiment names its network in its config")
         return self
 
 
@@ -56,9 +66,17 @@ class Case(Section):
     def _whole(self) -> Self:
         if (self.env is None) != (not self.methods):
             raise SettingError("env" if self.methods else "methods", "is required")
+        if BASE in self.sweeps:
+            raise SettingError(f"sweeps.{BASE}", "stands for a case's own settings in the tables; choose another name")
         for name, sweep in self.sweeps.items():
             for method in *sweep.retrain, *sweep.skip:
                 _check_known(f"sweeps.{name}", method, self.methods)
+            if ready := [method for method in sweep.retrain if self.methods[method].policy]:
+                raise SettingError(f"sweeps.{name}.retrain", f"{ready[0]!r} has no `experiment` to train from")
+            if sweep.config and not sweep.retrain:
+                raise SettingError(f"sweeps.{name}.config", "is for the methods in `retrain`, and there are none")
+            if "seed" in sweep.config:
+                raise SettingError(f"sweeps.{name}.config.seed", "has no effect; give the sweep `seeds`")
         return self
 
 
@@ -69,6 +87,13 @@ class Figure(Section):
     sweep: str | None = None
     method: str | None = None  # of a snapshot
     caption: str = ""
+
+    @pydantic.model_validator(mode="after")
+    def _all_is_used(self) -> Self:
+        for key, kind in ("sweep", "sweep"), ("method", "snapshot"):
+            if getattr(self, key) and self.kind != kind:
+                raise SettingError(key, f"has no effect on a figure of kind {self.kind}, only on a {kind}")
+        return self
 
 
 class Claim(Section):
@@ -138,6 +163,11 @@ class Study(Case):
     def _names_exist(self) -> Self:
         if not self.all_cases:
             raise SettingError("methods", "is required")
+        if self.methods and MAIN in self.cases:
+            raise SettingError(f"cases.{MAIN}", "is the name of the file's top level; choose another")
+        for key in () if self.methods else ("env_config", "sweeps", "columns"):
+            if getattr(self, key):
+                raise SettingError(key, "has no effect, as the top level has no methods; put it in a case")
         for key, part in self.parts.items():
             _check_known(f"{key}.case", part.case, self.all_cases)
             case = self.all_cases[part.case]

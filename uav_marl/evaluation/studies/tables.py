@@ -1,6 +1,7 @@
 """From a study's episodes to its tidy tables."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 import pandas as pd
 
 from uav_marl.errors import InputError
-from uav_marl.evaluation.files import plain_text
 from uav_marl.evaluation.statistics import Estimate, estimate_over_runs, percent_change
 from uav_marl.evaluation.studies.study import BASE, Claim, Study
+from uav_marl.files import plain_text, write_csv
 from uav_marl.physics.arrays import FloatArray
 
+TABLES = ["runs", "summary", "claims", "curves", "snapshots"]
+VERDICTS = ["does not hold", "unclear", "holds"]  # the worst first
 WHERE = ["case", "sweep", "value", "method"]
 TOTAL_COST = "total_cost"  # the negative reward, which is what the MADRL-ZX paper plots
 
@@ -67,18 +70,32 @@ def _estimates(study: Study, claim: Claim, episodes: Episodes) -> Iterator[tuple
         yield " ".join(note), percent_change(own, base) if claim.percent else estimate_over_runs(own - base)
 
 
+def _judged(claim: Claim, estimate: Estimate) -> tuple[int, float]:
+    """An index into `VERDICTS`, and by how much the interval's worse end clears the bound."""
+    sign, bound = (1, claim.above) if claim.below is None else (-1, claim.below)
+    assert bound is not None
+    margin, half_width = sign * (estimate.mean - bound), estimate.half_width
+    if math.isnan(margin - half_width):
+        return 1, -math.inf
+    return 2 if margin > half_width else 0 if margin < -half_width else 1, margin - half_width
+
+
 def claim_table(study: Study, episodes: Episodes) -> pd.DataFrame:
-    """A claim holds if its whole interval is on the right side of the bound, and fails if none of it is."""
+    """A claim holds if all its intervals are on the right side of the bound, and fails if one is wholly beyond it."""
     rows = []
     for claim in study.claims:
-        sign, bound = (1, claim.above) if claim.below is None else (-1, claim.below)
-        assert bound is not None
-        estimates = _estimates(study, claim, episodes)
-        note, (mean, half_width) = min(estimates, key=lambda pair, sign=sign: sign * pair[1].mean)  # type: ignore[misc]
-        margin = sign * (mean - bound)
-        verdict = "holds" if margin > half_width else "does not hold" if margin < -half_width else "unclear"
-        rows.append([claim.text, claim.paper, mean, half_width, "%" * claim.percent, note, verdict])
+        judged = [(_judged(claim, estimate), note, estimate) for note, estimate in _estimates(study, claim, episodes)]
+        (verdict, _), note, estimate = min(judged, key=lambda one: one[0])
+        rows.append([claim.text, claim.paper, *estimate, "%" * claim.percent, note, VERDICTS[verdict]])
     return pd.DataFrame(rows, columns=["claim", "paper", "mean", "half_width", "unit", "worst_case", "verdict"])
+
+
+def write_tables(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
+    for name in TABLES:
+        if len(tables[name].columns):
+            write_csv(tables[name], folder / f"{name}.csv", digits=5 if name in ("curves", "snapshots") else 7)
+        else:
+            (folder / f"{name}.csv").unlink(missing_ok=True)  # or an earlier one would pass for this study's
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:

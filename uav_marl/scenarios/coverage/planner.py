@@ -27,6 +27,10 @@ DETOURS = np.concatenate([[[0, 0, 0], [0, 0, 0.15], [0, 0, 0.35], [0, 0, 0.7]], 
 
 
 class Planner(CoverageBaseline):
+    def link_bytes(self) -> float:
+        users = self.config.users.count
+        return 800 + 30 * min(users, 2 * TARGETS) * min(users, forecast.MAX_WITNESSES) / users
+
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)
         demand = seen["demand"]

@@ -27,6 +27,7 @@ class CoverageSetNetwork(SetNetwork):
     The band is a ``focus``, which favours the user who is nearest after the flight, and two entries for each user.
     """
 
+    link_bytes = (3500, 20)
     immediate = (False, True, True)
 
     def __init__(self, task: Task, settings: SetSettings) -> None:
@@ -35,7 +36,7 @@ class CoverageSetNetwork(SetNetwork):
         self.band_log_std = nn.Parameter(torch.full((3,), math.log(0.2)))
 
     def encode(self, observations: FloatArray) -> FloatArray:
-        model, seen = self.simulator.model, self.simulator.observation_fields.read(observations)
+        model, seen = self.simulator.model, self.read(observations)
         agents, reach_m = observations.shape[:2], model.lowest_reach_m
         uav_m, demand = seen["uav"], seen["demand"]
         user_m, mate_m = seen["user_xy"].reshape(*agents, -1, 2), seen["teammates"].reshape(*agents, -1, 3)

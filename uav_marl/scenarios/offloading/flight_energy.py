@@ -1,7 +1,7 @@
 """What a slot in the air costs."""
 
 from abc import abstractmethod
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import SerializeAsAny
 
@@ -11,12 +11,17 @@ from uav_marl.world.sections import Model, NonNegative, Positive, by_kind
 
 
 class FlightEnergy(Model):
+    rises_with_speed: ClassVar[bool] = False
+    """If so, a flight that is cut short cannot cost more than the commanded one, and is not priced again."""
+
     @abstractmethod
     def energy_j(self, speed_mps: FloatArray, fly_s: float, hover_s: float) -> FloatArray:
-        """Of one flight at the commanded speed and the hover after it, for any shape."""
+        """Of one flight at this speed and the hover after it, for any shape."""
 
 
 class Kinetic(FlightEnergy):
+    rises_with_speed: ClassVar[bool] = True
+
     kind: str = "kinetic"
     mass_kg: NonNegative = 9.8
 

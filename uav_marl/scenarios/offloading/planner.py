@@ -27,6 +27,9 @@ class Planner(Baseline):
         # A rotary wing spends least in slow flight, so it does better to fly to and fro than to hover.
         self._cruises_m = steps_m[costs.argmin()] * COMPASS[: 8 if costs.argmin() else 0]
 
+    def link_bytes(self) -> float:
+        return 300
+
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)
         airborne = seen["battery"][..., 0] > 0

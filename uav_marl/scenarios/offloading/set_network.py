@@ -50,6 +50,7 @@ class OffloadingSetNetwork(SetNetwork):
     runs from −1, the least that meets the deadline, to 1, where both parts of the task finish together.
     """
 
+    link_bytes = (250, 17)
     immediate = (False, True)
 
     def __init__(self, task: Task, settings: SetSettings) -> None:
@@ -61,7 +62,7 @@ class OffloadingSetNetwork(SetNetwork):
 
     def encode(self, observations: FloatArray) -> FloatArray:
         """Distances are in radio ranges."""
-        model, seen = self.simulator.model, self.simulator.observation_fields.read(observations)
+        model, seen = self.simulator.model, self.read(observations)
         config, agents, uav_m, range_m = model.config, observations.shape[:2], seen["uav"], self._range_m
         user_m = seen["user_xy"].reshape(*agents, -1, 2)
         fleet_m = np.concatenate([uav_m, seen["teammates"]], -1).reshape(*agents, -1, 3)  # itself first

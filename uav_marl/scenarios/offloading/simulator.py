@@ -34,6 +34,10 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
     def slot_s(self) -> float:
         return self.config.fly_s + self.config.hover_s
 
+    @property
+    def flight_s(self) -> float:
+        return self.config.fly_s
+
     def observation_layout(self) -> dict[str, Field]:
         config, users = self.config, self.config.users.count
         shared = super().observation_layout()
@@ -85,16 +89,26 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
 
     def play(self, command: dict[str, FloatArray]) -> None:
         airborne = None if np.count_nonzero(self.battery_j) == self.battery_j.size else self.battery_j > 0
+        from_m = self.fleet.position_m
         self.fleet.fly(command["motion"], self.config.fly_s, airborne)
         self._attached, distance_m2 = self.model.attach(self.fleet.position_m, self.user_m, airborne)
         send_s = self.model.send_s(self.tasks, distance_m2)
         self._outcome = self.model.run(self.tasks, self._attached, send_s, 0.5 * command["offload"] + 0.5)
         self.load_gigacycles = self._outcome.load_gigacycles
-        self._flight_j = self.model.flight_j(length(self.fleet.velocity_mps))
+        self._flight_j = self._spent_flying_j(from_m)
         if airborne is not None:
             self._flight_j = self._flight_j * airborne
         self._uav_energy_j = self._flight_j + self.model.server_j_per_gigacycle * self.load_gigacycles
         self.battery_j = np.maximum(self.battery_j - self._uav_energy_j, 0)
+
+    def _spent_flying_j(self, from_m: FloatArray) -> FloatArray:
+        """By the commanded speed or, where the border or a held move made the flight slower, by the dearer one."""
+        commanded_mps = length(self.fleet.velocity_mps)
+        energy_j = self.model.flight_j(commanded_mps)
+        if self.config.energy.flight.rises_with_speed:
+            return energy_j
+        flown_mps = np.minimum(length(self.fleet.position_m - from_m) / self.config.fly_s, commanded_mps)
+        return np.maximum(energy_j, self.model.flight_j(flown_mps))
 
     def measure(self) -> Metrics:
         energy_j = total(self._outcome.user_energy_j) + total(self._uav_energy_j)
