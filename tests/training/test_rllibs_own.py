@@ -11,8 +11,9 @@ from tests.cli.conftest import ROOT
 from tests.training.conftest import SMALL
 from uav_marl.training import building
 from uav_marl.training.environments import MultiAgentView
+from uav_marl.training.experiments import make_experiment
 from uav_marl.training.trainable import TrialTrainable
-from uav_marl.training.trials import Trial
+from uav_marl.training.trials import Trial, planned_trials
 
 COMMON = {"env": "offloading_v0", "env_config": {**SMALL, "uavs": {"count": 3}}, "model_config": {"fcnet_hiddens": [8]}}
 CONFIGS = {
@@ -59,6 +60,16 @@ def test_repeats_share_no_episodes_with_each_other_or_with_reports(local_ray):
 
     first, second = first_seed(0), first_seed(1)
     assert min(first, second) >= 2**62 and abs(first - second) > 10**6
+
+
+def test_an_old_files_model_is_the_one_that_trains(local_ray):
+    config = {"env_config": SMALL, **CONFIGS["PPO"], "model": {"fcnet_hiddens": [32], "use_lstm": True}}
+    config |= {"train_batch_size": 80, "minibatch_size": 40}
+    (trial,) = planned_trials(make_experiment("old", {"run": "PPO", "env": "offloading_v0", "config": config}, {}))
+    (algorithm := building.build(trial)).train()
+    shapes = {key: value.shape for key, value in algorithm.learner_group.get_weights()["shared"].items()}
+    algorithm.stop()
+    assert shapes["encoder.actor_encoder.lstm.weight_ih_l0"] == (4 * 256, 32)
 
 
 def stepped(trial, iterations):

@@ -9,6 +9,7 @@ from unittest import mock
 import gymnasium
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.registry import ALGORITHMS as RLLIB_ALGORITHMS
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.tune.registry import ENV_CREATOR, _global_registry
 
 from uav_marl.envs.parallel_batch import ParallelBatch
@@ -57,6 +58,11 @@ def algorithm_config(trial: Trial) -> Any:
         config.min_time_s_per_iteration = None  # by the clock, where a run stops would differ from run to run
     if "train_batch_size" in settings:
         config.train_batch_size_per_learner = None  # SAC has a default for it, which would win
+    if isinstance(model := settings.get("_model_config"), dict) and model.get("use_lstm"):
+        settings["_model_config"] = {
+            "max_seq_len": DefaultModelConfig.max_seq_len,
+            **model,
+        }  # RLlib forgets its default
     config.update_from_dict({key: value for key, value in settings.items() if key in vars(config)})
     config.multi_agent(**{key: settings[key] for key in ("policies", "count_steps_by") if key in settings})
     if is_scenario(env):
