@@ -14,6 +14,7 @@ from uav_marl.evaluation.statistics import Estimate
 from uav_marl.evaluation.studies.report import markdown_table, method_table
 from uav_marl.evaluation.studies.study import BASE, read_study
 from uav_marl.evaluation.studies.tables import read_table
+from uav_marl.files import plain_text
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
@@ -83,6 +84,12 @@ def benchmark() -> str:
     return "\n\n".join(parts)
 
 
+def plans() -> str:
+    rows = pd.read_csv(RESULTS / "benchmark/plans.csv", converters={"asked": plain_text}).itertuples(index=False)
+    cells = ([site, asked, f"{time_s:.1f}", f"{peak_mb:,.0f}"] for site, asked, time_s, peak_mb in rows)
+    return markdown_table(["site", "asked", "seconds", "peak MB"], cells)
+
+
 def scaling() -> str:
     table = pd.read_csv(RESULTS / "benchmark/scaling.csv")
     rows = (
@@ -109,7 +116,8 @@ def searches() -> str:
 
 
 TABLES: dict[str, Callable[..., str]] = {
-    make.__name__: make for make in (headline, methods, verdicts, cases, peers, hardware, benchmark, scaling, searches)
+    make.__name__: make
+    for make in (headline, methods, verdicts, cases, peers, hardware, benchmark, plans, scaling, searches)
 }
 
 

@@ -37,3 +37,19 @@ def test_fairness():
     amounts = np.float32([[1, 1, 1], [3, 0, 0], [1, 3, 0], [0, 0, 0]])
     assert jain_index(amounts, 3) == pytest.approx([1, 1 / 3, 16 / 30, 0])
     assert fair_total(np.float32([[2, 8, 0], [0, 0, 0]]), np.array([[1, 1, 0], [0, 0, 0]])) == pytest.approx([8, 0])
+
+
+@pytest.mark.parametrize(
+    ("horizontal_m", "height_m", "environment", "carrier_ghz", "loss_db"),
+    [
+        (0, 100, "urban", 2, 81.67),
+        (500, 100, "urban", 2, 108.24),
+        (1000, 120, "suburban", 2, 114.82),
+        (3000, 150, "rural", 0.8, 119.60),
+        (800, 50, "dense_urban", 3.5, 130.96),
+    ],
+)
+def test_the_3gpp_loss(horizontal_m, height_m, environment, carrier_ghz, loss_db):
+    channel = {"kind": "3gpp", "environment": environment, "carrier_ghz": carrier_ghz}
+    found_db = batch("coverage_v0", channel=channel).config.channel.loss_db(*np.float32([[horizontal_m], [height_m]]))
+    assert found_db.dtype == np.float32 and found_db == pytest.approx(loss_db, abs=0.006)

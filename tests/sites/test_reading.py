@@ -3,8 +3,10 @@ import re
 
 import numpy as np
 import openpyxl
+import pyogrio
 import pyproj
 import pytest
+import shapely
 
 import uav_marl
 from tests.helpers import batch, constant_actions
@@ -39,8 +41,19 @@ def site(folder, content, **columns):
         CLEAN.replace("1200", "1 200").replace("-1.67", "−1.67"),
         CLEAN.replace("48.101,-1.67", "48.101° N,1°40'12″W"),
         CLEAN.replace("48.101", '"48,101"').replace("\n", ",\n"),
+        CLEAN.replace("48.101,-1.67", "48 6 3.6,-1 40.2"),
+        CLEAN.replace("48.101,-1.67", "48度6分3.6秒,W1:40:12"),
+        CLEAN.replace("longitude", "Longitud (O)").replace(",-1.67", ",1.67"),
+        CLEAN.replace("name,latitude,longitude,people", "Nome,Latitude,Longitude,População"),
+        CLEAN.replace("name,latitude,longitude,people", "ADI,ENLEM,BOYLAM,KİŞİ SAYISI"),
+        CLEAN.replace("name,latitude,longitude,people", "名称,纬度,经度,人数"),
+        CLEAN.replace("name,latitude,longitude,people", "a,b,c,d\n#loc+name,#geo +lat,#geo+lon,#affected+ind"),
+        CLEAN.replace("people", "capacity,population_2020").replace(",1200", ",9,1200").replace(",35", ",9,35"),
+        "lon_lat;people\n-1.67, 48.101;1200\n(-1.6805 48.11);35",
+        '{"data": [{"at": {"lat": 48.101, "lng": -1.67}, "people": 1200},'
+        '{"at": {"lat": 48.11, "lng": -1.6805}, "people": 35}]}',
     ],
-    ids=range(14),
+    ids=range(24),
 )
 def test_a_file_as_people_save_it_gives_the_same_users(tmp_path, content):
     assert site(tmp_path, content) == site(tmp_path, CLEAN)
@@ -71,13 +84,14 @@ def test_xlsx_and_geojson(tmp_path):
             "name,north,east\na,1,2",
             "no column for latitude and longitude, or x and y. Its columns are: name, north, east",
         ),
-        (CLEAN.replace("48.11,", ","), "row 3, column 'latitude': an empty cell is not a latitude"),
-        (CLEAN.replace(",35", ","), "row 3, column 'people': an empty cell is not a number"),
+        (CLEAN.replace("48.11,", ","), "row 3, column 'latitude': an empty cell gives no position; --skip-incomplete"),
+        (CLEAN.replace(",35", ","), "row 3, column 'people': an empty cell gives no count"),
         (CLEAN.replace("35", "3.5"), "row 3, column 'people': '3.5' is not a whole number"),
         (CLEAN.replace("35", "about 35"), "row 3, column 'people': 'about 35' is not a number"),
         (CLEAN.replace("-1.67", "-181"), "row 2, column 'longitude': '-181' is beyond"),
         ("lat,lon\n136.9,37.0", "latitude and longitude look swapped"),
-        (CLEAN + "Unknown,0,0,5\n", "row 4, column 'latitude': '0' makes the site"),
+        (CLEAN + "Unknown,0,0,5\n", "row 4, column 'latitude': '0' puts it at 0, 0"),
+        (CLEAN + "Far,40,3,5\n", "row 4, column 'latitude': '40' makes the site"),
         (CLEAN + "Total,,,1235\n", "row 4, column 'latitude': an empty cell"),
         (CLEAN.replace("48.11,", "48,11,"), "row 3: has 5 cells, but the header has 4"),
         (CLEAN.replace("École", '"École'), "row 2: a quote is left open"),
@@ -85,7 +99,19 @@ def test_xlsx_and_geojson(tmp_path):
         ("x;y\n1.200;5\n1.300;9", "row 2, column 'x': '1.200' could be a fraction or thousands"),
         ("x,y\n-1.6712,48.101\n-1.6805,48.11", "looks like degrees"),
         ("lat,lon\n", "has no rows"),
-        ('{"type": "Feature", "geometry": null}', "feature 1: must be one point"),
+        ("lat,lon,\n1.5,1.5,200", "column 3 has no header, but could count people"),
+        ('{"type": "Feature", "geometry": null}', "feature 1, column 'longitude': an empty cell gives no position"),
+        (
+            '{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[0, 1], [1, 1]]}}',
+            "not a LineString",
+        ),
+        ("<OGRVRTDataSource><!-- <kml --></OGRVRTDataSource>", "is XML or HTML, but not KML or GPX"),
+        ("lat,lon,people\n1.5,1.5,1.000\n1.6,1.5,2.000", "'1.000' could be a fraction or thousands"),
+        ("lat,lon,people\n1.5,1.5,250\n1.6,1.5,12.345", "'12.345' could be a fraction or thousands"),
+        ("lat,lon,people\n1.5,1.5,12世帯", "is not a number"),
+        ("lat,lon,population,evacuees\n1.5,1.5,9,2", "could each be the people"),
+        ('coordinates\n"[20.5, 10.5]"', "could have the latitude or the longitude first"),
+        ("year,lat,lon,people\n2023,1.5,1.5,9\n2024,1.5,1.5,9", '--where "year=2024"'),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, content, message):
@@ -190,3 +216,63 @@ def test_a_trace_is_replayed_from_a_random_time(tmp_path):
     assert len(uav_marl.record("coverage_v0", "centroid", env_config=simulator.config.given())[0]) == 40
     with pytest.raises(InputError, match="leave the layout out"):
         batch("coverage_v0", users={**users, "layout": {"kind": "uniform"}})
+
+
+@pytest.mark.parametrize(
+    ("name", "driver"), [("a.gpkg", "GPKG"), ("a.shp", "ESRI Shapefile"), ("a.shp.zip", "ESRI Shapefile")]
+)
+def test_a_gis_file_in_any_system(tmp_path, name, driver):
+    east, north = pyproj.Transformer.from_crs(4326, 2154, always_xy=True).transform([-1.67, -1.6805], [48.101, 48.11])
+    fields = [np.array(["École", "Salle"], object), np.array([1200, 35])]
+    points = shapely.to_wkb(shapely.points(east, north))
+    pyogrio.raw.write(
+        tmp_path / name, points, fields, ["nom", "personnes"], driver=driver, geometry_type="Point", crs="EPSG:2154"
+    )
+    places, people = read_site(tmp_path / name, {})
+    np.testing.assert_allclose(places.position_m, site(tmp_path, CLEAN)[0], atol=0.02)
+    assert (people.tolist(), places.table.cells("name")) == ([1200, 35], ["École", "Salle"])
+
+
+def test_the_folders_of_a_kml_are_its_sheets(tmp_path):
+    mark = "<Folder><name>{}</name><Placemark><Point><coordinates>20,{}</coordinates></Point></Placemark></Folder>"
+    (path := tmp_path / "a.kml").write_text(
+        f"<kml><Document>{mark.format('A', 10)}{mark.format('B', 10.1)}</Document></kml>"
+    )
+    with pytest.raises(InputError, match="has the sheets 'A', 'B'; choose one with --sheet"):
+        read_site(path, {})
+    assert read_site(path, {}, sheet="b")[0].table.cells("latitude") == ["10.1"]
+    assert read_site(path, {}, sheet="*")[0].table.cells("latitude") == ["10", "10.1"]
+
+
+def test_a_gpx_track_is_a_trace(tmp_path):
+    point = '<trkpt lat="10" lon="{}"><time>2025-03-01T10:0{}:00Z</time></trkpt>'
+    track = f"<trk><trkseg>{point.format(20, 0)}{point.format(20.001, 2)}</trkseg></trk>"
+    (path := tmp_path / "a.gpx").write_text(f'<?xml version="1.0"?><gpx version="1.1">{track}{track}</gpx>')
+    tracks = read_trace(path, {})[1]
+    assert len(tracks) == 2 and np.diff(tracks[0], axis=0)[0] == pytest.approx([120, 109.6, 0], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("X,Y\n-30000.5,-50000.5", {"crs": "EPSG:6677"}, "surveyors call the northing X"),
+        ("x,y\n6643000,597000", {"crs": "EPSG:32633"}, "is not where WGS 84 / UTM zone 33N is used"),
+        ("x,y\n1,1", {"crs": "nonsense"}, "is no coordinate system"),
+        (CLEAN, {"crs": "local"}, "has latitudes and longitudes"),
+        (CLEAN, {"sheet": "a"}, "--sheet: has no effect"),
+        (CLEAN, {"encoding": "ascii"}, "cannot be read as ascii"),
+        (CLEAN, {"where": {"name": ["Ecole"]}}, "no row of .* has name 'Ecole'; it has 'École du château'"),
+        ("lat,lon,people,\n,,men,women\n1.5,1.5,3,4", {"skip_incomplete": True}, "the second row of a header"),
+    ],
+)
+def test_an_option_that_cannot_be_right(tmp_path, content, options, message):
+    (path := tmp_path / "a.csv").write_text(content, encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        read_site(path, {}, **options)
+
+
+def test_the_options_are_keys_of_a_layout(tmp_path):
+    (tmp_path / "a.csv").write_text("day,x,y,people\n2025-03-01,5e5,0,7\n2025-03-02,5e5,0,2\n2025-03-02,5e5,9,\n")
+    layout = "{kind: file, path: a.csv, where: {day: 2025-03-02}, crs: local, skip_incomplete: true, encoding: cp1252}"
+    (tmp_path / "a.yaml").write_text(f"env: coverage_v0\nenv_config: {{users: {{layout: {layout}}}}}")
+    assert open_scenario(tmp_path / "a.yaml").config.users.count == 2

@@ -27,6 +27,14 @@ def split_pair(pair: str, flag: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
+def split_pairs(pairs: list[str] | None, flag: str) -> dict[str, list[str]]:
+    """Each key's values."""
+    values: dict[str, list[str]] = {}
+    for key, value in (split_pair(pair, flag) for pair in pairs or []):
+        values.setdefault(key, []).append(value)
+    return values
+
+
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     """Nested settings from ``users.count=80`` and the like. Values are YAML."""
     from uav_marl.world.sections import with_values

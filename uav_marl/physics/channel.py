@@ -7,6 +7,7 @@ import numpy as np
 from uav_marl.physics.arrays import FloatArray
 
 LIGHT_MPS = 299_792_458
+HANDSET_M = 1.5
 
 
 def elevation_deg(horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
@@ -47,3 +48,34 @@ def with_interference(snr: FloatArray) -> FloatArray:
 def spectral_efficiency(snr: FloatArray) -> FloatArray:
     """Shannon's ``log2(1 + snr)``, in bit/s/Hz."""
     return np.log1p(snr) * (1 / math.log(2))
+
+
+def rural_macro_loss_db(
+    horizontal_m: FloatArray, height_m: FloatArray, buildings_m: float, carrier_ghz: float
+) -> FloatArray:
+    """The loss of a blocked path in 3GPP TR 38.901's rural macro cell, and never less than a clear path's.
+
+    It is a fit for base stations 10 to 150 m up, streets 20 m wide and a handset at 1.5 m. It knows no terrain.
+    """
+    h, rise_m = buildings_m, height_m - HANDSET_M
+    distance_m, lg_height = np.sqrt(np.maximum(horizontal_m**2 + rise_m**2, 1)), np.log10(height_m)
+    fixed_db = 161.04 - 7.1 * math.log10(20) + 7.5 * math.log10(h) + 20 * math.log10(carrier_ghz)
+    fixed_db -= 3.2 * math.log10(11.75 * HANDSET_M) ** 2 - 4.97
+    blocked_db = fixed_db - (24.37 - 3.7 * (h / height_m) ** 2) * lg_height
+    blocked_db = blocked_db + (43.42 - 3.1 * lg_height) * (np.log10(distance_m) - 3)
+
+    break_m = (2 * math.pi * HANDSET_M * carrier_ghz * 1e9 / LIGHT_MPS) * height_m
+    near_m = np.where(horizontal_m < break_m, distance_m, break_m)
+    at_1m_db = 20 * math.log10(40 * math.pi * carrier_ghz / 3) - min(0.044 * h**1.72, 14.77)
+    clear_db = at_1m_db + (20 + min(0.03 * h**1.72, 10)) * np.log10(near_m) + 0.002 * math.log10(h) * near_m
+    return np.maximum(blocked_db, clear_db + 40 * np.log10(distance_m / near_m))
+
+
+def practical_efficiency(snr: FloatArray) -> FloatArray:
+    """What a real downlink carries, ``min(0.6·log2(1 + snr), 4.4)`` bit/s/Hz, after 3GPP TR 36.942."""
+    return np.minimum(0.6 * spectral_efficiency(snr), 4.4)
+
+
+def thermal_noise_dbm(bandwidth_hz: float, noise_figure_db: float) -> float:
+    """At 290 K."""
+    return -174 + 10 * math.log10(bandwidth_hz) + noise_figure_db

@@ -1,148 +1,148 @@
 """A plan for a site: with so many UAVs, or with the fewest that reach a service ratio."""
 
-import bisect
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray, IntArray
-from uav_marl.planning.budget import Budget, thermal_noise_dbm
-from uav_marl.planning.checking import Check, simulate
-from uav_marl.planning.deployment import Deployment, deploy
-from uav_marl.planning.placement import Choice, Placement
-from uav_marl.scenarios.coverage import CoverageSimulator
-from uav_marl.scenarios.files import open_scenario
-from uav_marl.sites.places import Places, read_site
-from uav_marl.world.layouts import MAX_USERS
-from uav_marl.world.sections import merged
+from uav_marl.planning.budget import Budget
+from uav_marl.planning.fleet import Fleet, Station, fewest_bands
+from uav_marl.planning.ground import Ground
+from uav_marl.planning.growth import fleets
+from uav_marl.planning.promise import Promise, promise_of
+from uav_marl.planning.site import Site
 from uav_marl.world.settings import MAX_UAVS
 
-SOLVER_S, TRIAL_SOLVER_S, CURVE_SOLVER_S = 10, 2, 0.2
-CURVE_POINTS, EXACT_CURVE_ENTRIES = 24, 20_000
-WIDER_MARGINS = (0, 1, 2, 3)  # in standard deviations of the shadowing, for a service ratio that outages keep away
+LEAST_GAIN = 1e-4  # in the service ratio. A UAV that takes nobody more, and adds less than this, is spare
+FURTHER_UAVS = 6  # beyond the plan's, for which the share is shown too
 
-# The plan decides these, or could not honour them.
-_FIXED = {"area_m": "follows from the file", "users": "are those of the file, and stand still"}
-
-
-@dataclass
-class Site:
-    """A file's people, and the scenario that they make."""
-
-    places: Places
-    people: IntArray  # of each row
-    settings: dict[str, Any]
-    simulator: CoverageSimulator
-    offset_m: FloatArray  # from the file's own frame to the scenario's
-
-    @property
-    def point_m(self) -> FloatArray:
-        return self.places.position_m.round(3) + self.offset_m
+Progress = Callable[[float, str], None]
 
 
 @dataclass
 class Plan:
     site: Site
     budget: Budget
-    placement: Placement
-    choice: Choice
-    deployment: Deployment
-    check: Check
+    position_m: FloatArray  # [uav, 2]
+    band: list[int]
+    promise: Promise
+    spare: int
+    shares: list[float]  # of the people whom 1, 2, … UAVs take
 
-    def curve(self) -> tuple[IntArray, FloatArray]:
-        """The share of people that fewer or more UAVs could take: solved for a small site, greedy for a large."""
-        uavs = len(self.deployment.position_m)
-        served = self.placement.greedy(min(MAX_UAVS, 2 * uavs + 2))[1]
-        counts = np.unique(np.linspace(1, len(served), CURVE_POINTS).round().astype(int))
-        if self.placement.covers.nnz < EXACT_CURVE_ENTRIES:
-            served[counts - 1] = [self.placement.solve(count, CURVE_SOLVER_S).people for count in counts]
-        return counts, served[counts - 1] / self.site.people.sum()
+    def by_row(self, values: FloatArray | IntArray) -> FloatArray:
+        """The sum over each row's links."""
+        return np.bincount(self.promise.row, values, len(self.site.people))
 
+    @property
+    def taken(self) -> IntArray:
+        return self.by_row(self.promise.people).astype(int)
 
-def open_site(path: Path, columns: Mapping[str, str], changes: Mapping[str, Any]) -> Site:
-    for key, why in _FIXED.items():
-        if key in changes:
-            raise InputError(f"--set {key}: a plan's {key} {why}")
-    config = open_scenario("coverage_v0", changes).config
-    if config.uavs.model_fields_set & {"count", "start_m"}:
-        raise InputError("--set uavs: a plan chooses the starts, and takes their number from --uavs or --service")
-    if config.radio.spectrum == "shared":
-        raise InputError("--set radio.spectrum: a plan gives each UAV a band of its own")
-    if not config.demand.probability:
-        raise InputError("--set demand.probability: with no demand there is nothing to plan for")
-    places, people = read_site(path, columns)
-    if people.sum() > MAX_USERS:
-        raise InputError(f"{path}: has {people.sum():,} people, and a plan takes at most {MAX_USERS:,}; split the site")
-    layout = {"kind": "site", "positions_m": places.position_m.round(3).tolist(), "people": people.tolist()}
-    noise = {"radio": {"noise_dbm": round(thermal_noise_dbm(config.radio.bandwidth_mhz), 2)}}
-    settings = {**merged(noise, changes), "users": {"mobility": {"kind": "static"}, "layout": layout}}
-    simulator: Any = CoverageSimulator(**settings)
-    return Site(places, people, settings, simulator, simulator.config.users.layout.offset_m(simulator.config.area_m))
+    @property
+    def service_ratio(self) -> float:
+        return self.promise.served / self.site.people.sum()
 
 
-def _checked_plan(site: Site, budget: Budget, placement: Placement, choice: Choice, uavs: int) -> Plan:
-    """People whose simulated rate falls short are left out, so that all whom the plan takes have it."""
-    chosen = choice.candidates
-    deployment = deploy(
-        placement.position_m[chosen], placement.radius_m[chosen], uavs, site.point_m, site.people, budget
-    )
-    while True:
-        check = simulate(site.settings, deployment, site.people)
-        short = (deployment.taken > 0) & (check.low_rate_kbps < budget.min_rate_kbps)
-        if not short.any():
-            return Plan(site, budget, placement, choice, deployment, check)
-        deployment.taken[short] = 0
+class Planner:
+    """It plans for gathered points, and then shares each point's people out among its rows."""
 
+    def __init__(self, site: Site, budget: Budget, bands: int | None, progress: Progress) -> None:
+        self._site, self._budget, self._bands, self._progress = site, budget, bands, progress
+        self._everyone, self._rows = int(site.people.sum()), np.flatnonzero(site.people)
+        self._ground = Ground(budget, site.point_m[self._rows], site.people[self._rows], np.zeros(len(self._rows)))
+        self._gathered, self._joins = self._ground.gathered()
+        self._fleets, self._shares = fleets(self._gathered, bands), list[float]()
 
-def plan_for_fleet(site: Site, budget: Budget, uavs: int) -> Plan:
-    placement = Placement.over(site.point_m, site.people, budget)
-    return _checked_plan(site, budget, placement, placement.solve(uavs, SOLVER_S), uavs)
+    def _on_rows(self, fleet: Fleet) -> Fleet:
+        """Then each UAV takes what else it can, such as the near rows of a point that was not wholly in reach."""
+        order = np.argsort(self._joins, kind="stable")
+        row_ends = self._ground.people[order].cumsum()  # all people in one line, point by point
+        next_person = fleet.ground.people.cumsum() - fleet.ground.people
+        result = Fleet.empty(self._ground, None)
+        for uav, station in enumerate(fleet.stations):
+            starts, ends = next_person[station.points], next_person[station.points] + station.people
+            next_person[station.points] = ends
+            first, last = row_ends.searchsorted(starts, "right"), row_ends.searchsorted(ends - 1, "right")
+            link = np.repeat(np.arange(len(starts)), last - first + 1)
+            at = first[link] + np.arange(len(link)) - link.searchsorted(link)
+            row_starts = row_ends[at] - self._ground.people[order[at]]
+            result.stations.append(Station(station.position_m.round(2).clip(0, self._site.config.area_m)))
+            result.take(uav, order[at], np.minimum(ends[link], row_ends[at]) - np.maximum(starts[link], row_starts))
+        for uav in range(len(result.stations)) if fleet.ground.spread_m.any() else ():
+            result.fill(uav)
+        return result
 
+    def _may_reach(self, fleet: Fleet, people: float) -> bool:
+        """By bounds that are quick to tell, the quickest first."""
+        ground = fleet.ground
+        if fleet.taken >= people or not ground.spread_m.any():
+            return fleet.taken >= people
+        waiting = np.flatnonzero(fleet.waiting)
+        gap_m = KDTree(fleet.position_m).query(ground.point_m[waiting])[0] - ground.spread_m[waiting]
+        in_reach = fleet.taken + fleet.waiting[waiting[gap_m <= self._budget.reach_m]].sum()
+        return min(in_reach, len(fleet.stations) * ground.capacity) >= people and self._on_rows(fleet).taken >= people
 
-def plan_for_service(site: Site, budget: Budget, service: float, trying: Callable[[int], None]) -> Plan:
-    best, sigma_db = 0.0, site.simulator.config.channel.shadowing_db
-    for wider in WIDER_MARGINS if sigma_db else [0]:
-        widened = Budget(budget.model, budget.min_rate_kbps, budget.margin_db + wider * sigma_db)
-        plan = _fewest(site, widened, service, trying)
-        if plan.check.service_ratio >= service:
-            return plan
-        best = max(best, plan.check.service_ratio)
-        if plan.choice.people < plan.placement.people.sum():
-            limits = (
-                f"each reaches {widened.reach_m:,.0f} m and takes {widened.capacity(widened.reach_m):,} people there"
-            )
+    def _checked(self, fleet: Fleet) -> Plan:
+        on_rows = self._on_rows(fleet)
+        promise = promise_of(on_rows)
+        promise.row = self._rows[promise.row]
+        self._shares[len(fleet.stations) - 1] = on_rows.taken / self._everyone
+        return Plan(self._site, self._budget, on_rows.position_m, [], promise, 0, self._shares)
+
+    def _next(self, fleet: Fleet | None) -> Fleet | None:
+        """The fleet with one more UAV, unless that one would be spare."""
+        if (larger := next(self._fleets, None)) is None:
+            return None
+        self._shares.append(larger.taken / self._everyone)
+        if fleet and larger.taken <= fleet.taken:
+            before, after = (self._checked(one) for one in (fleet, larger))
+            if after.service_ratio < before.service_ratio + LEAST_GAIN:
+                self._shares.pop()
+                self._fleets = iter(())
+                return None
+        return larger
+
+    def _finished(self, plan: Plan, fleet: Fleet) -> Plan:
+        plan.band, uavs = fewest_bands(fleet), len(fleet.stations)
+        for _ in range(min(FURTHER_UAVS, uavs + 2)):
+            if not fleet.waiting.any() or (larger := self._next(fleet)) is None:
+                break
+            fleet = larger
+        return plan
+
+    def _report(self, fleet: Fleet, share_done: float) -> None:
+        self._progress(min(share_done, 0.99), f"{len(fleet.stations)} UAVs take {fleet.taken / self._everyone:.1%}")
+
+    def for_fleet(self, uavs: int) -> Plan:
+        fleet = self._next(None)
+        assert fleet is not None
+        while len(fleet.stations) < uavs and (larger := self._next(fleet)):
+            self._report(fleet := larger, len(larger.stations) / uavs)
+        plan = self._finished(self._checked(fleet), fleet)
+        plan.spare = uavs - len(fleet.stations)
+        return plan
+
+    def for_service(self, service: float) -> Plan:
+        wanted = service * self._everyone
+        if (most := MAX_UAVS * self._ground.capacity) < wanted:
             raise InputError(
-                f"--service {service:g} cannot be reached: {MAX_UAVS} UAVs, the limit, give {best:.3f}; {limits}"
+                f"--service {service:g} cannot be reached: {MAX_UAVS} UAVs, the limit, can take at most {most:,} of "
+                f"{self._everyone:,} people at --min-rate-kbps {self._budget.min_rate_kbps:g}; "
+                "try --uavs, or a part of the site"
             )
-    obstacle = f"shadowing of {sigma_db:g} dB still cuts links now and then"
-    raise InputError(
-        f"--service {service:g} cannot be reached: with everyone well in reach it is {best:.5f}, as {obstacle}"
-    )
-
-
-def _fewest(site: Site, budget: Budget, service: float, trying: Callable[[int], None]) -> Plan:
-    """The first plan that reaches ``service``, or else the one with the most UAVs that are of any use."""
-    placement = Placement.over(site.point_m, site.people, budget)
-    served, needed, choices = placement.greedy(MAX_UAVS)[1], service * site.people.sum(), {}
-
-    def choose(uavs: int) -> Choice:
-        if uavs not in choices:
-            trying(uavs)
-            choices[uavs] = placement.solve(uavs, TRIAL_SOLVER_S)
-        return choices[uavs]
-
-    enough = min(int(served.searchsorted(needed)) + 1, len(served))
-    uavs = bisect.bisect_left(
-        range(enough), needed, enough // 2, key=lambda count: count and choose(count).people + 1e-6
-    )
-    while True:
-        plan = _checked_plan(site, budget, placement, choose(uavs), uavs)
-        shortfall = (service - plan.check.service_ratio) * site.people.sum()
-        if shortfall <= 0 or uavs >= len(served):
-            return plan
-        uavs = min(len(served), uavs + math.ceil(shortfall / served[0]))
+        fleet = None
+        while larger := self._next(fleet):
+            self._report(fleet := larger, larger.taken / wanted)
+            if self._may_reach(fleet, wanted) and (plan := self._checked(fleet)).service_ratio >= service:
+                return self._finished(plan, fleet)
+        assert fleet is not None
+        uavs, best = len(fleet.stations), self._checked(fleet).service_ratio
+        if uavs == MAX_UAVS:
+            obstacle = f"that is the limit, and each reaches {self._budget.reach_m:,.0f} m"
+        elif fleet.waiting.any():
+            obstacle = f"no room for more was found with {'--bands' if self._bands else 'uavs.min_separation_m'}"
+        else:
+            obstacle = f"everyone is in reach, but shadowing still cuts links, and one more adds under {LEAST_GAIN:g}"
+        raise InputError(f"--service {service:g} cannot be reached: {uavs} UAVs give {best:.5g}; {obstacle}")

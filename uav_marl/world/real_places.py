@@ -4,6 +4,7 @@ A file is read once, when the settings are checked, and becomes a section that h
 settings, and workers on other machines, need no file.
 """
 
+import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,10 +17,10 @@ from pydantic import Field
 from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import reflect
-from uav_marl.sites.places import read_site, read_trace
+from uav_marl.sites.table import Reading
 from uav_marl.world.layouts import MAX_USERS, Layout
 from uav_marl.world.mobility import Mobility
-from uav_marl.world.sections import Flag, Model, NonNegative, Section, SettingError, with_values
+from uav_marl.world.sections import Count, Flag, Model, NonNegative, Section, SettingError, with_values
 from uav_marl.world.streams import Stream
 
 
@@ -113,27 +114,44 @@ class Tracks(Framed, Mobility):
             )
 
 
+def _as_texts(value: Any) -> list[str]:
+    return list(map(str, value if isinstance(value, list | tuple) else [value]))  # YAML makes numbers and dates of them
+
+
+Text = Annotated[str, pydantic.BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
 class _FromFile(Model):
     path: Path
-    columns: dict[str, str] = Field(default_factory=dict)
+    columns: dict[str, Text] = Field(default_factory=dict)
+    sheet: Text | None = None
+    where: dict[Text, Annotated[list[str], pydantic.BeforeValidator(_as_texts)]] = Field(default_factory=dict)
+    crs: Text | None = None
+    encoding: str | None = None
+    skip_incomplete: Flag = False
     margin_m: NonNegative = 100
 
     def loaded(self) -> Model:
+        of_reading = {field.name for field in dataclasses.fields(Reading)}
+        settings = self.model_dump(exclude={"kind", "path", *of_reading})
         try:
-            return self._read(self.path.expanduser(), self.model_dump(exclude={"kind", "path", "columns"}))
+            return self._read(self.path.expanduser(), self.model_dump(include=of_reading), settings)
         except InputError as error:
             raise SettingError("path", str(error)) from None
 
-    def _read(self, path: Path, settings: dict[str, Any]) -> Model:
+    def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Model:
         raise NotImplementedError
 
 
 class SiteFile(_FromFile):
     kind: str = "file"
     spread_m: NonNegative = 0
+    people_per_row: Count | None = None
 
-    def _read(self, path: Path, settings: dict[str, Any]) -> Site:
-        places, people = read_site(path, self.columns)
+    def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Site:
+        from uav_marl.sites.places import read_site  # the readers take a while to load
+
+        places, people = read_site(path, **reading)
         points = {"positions_m": places.position_m.round(3).tolist(), "people": people.tolist()}
         return Site(**points, keep_origin=not places.projection, **settings)
 
@@ -141,8 +159,10 @@ class SiteFile(_FromFile):
 class TraceFile(_FromFile):
     kind: str = "trace"
 
-    def _read(self, path: Path, settings: dict[str, Any]) -> Tracks:
-        places, tracks = read_trace(path, self.columns)
+    def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Tracks:
+        from uav_marl.sites.places import read_trace
+
+        places, tracks = read_trace(path, **reading)
         points: dict[str, Any] = {"tracks": [track.round(3).tolist() for track in tracks]}
         return Tracks(**points, keep_origin=not places.projection, **settings)
 

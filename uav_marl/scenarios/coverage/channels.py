@@ -9,17 +9,25 @@ import pydantic
 from pydantic import Field, SerializeAsAny
 
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.physics.channel import elevation_deg, free_space_loss_1m_db, los_probability, mean_path_loss_db
+from uav_marl.physics.channel import (
+    elevation_deg,
+    free_space_loss_1m_db,
+    los_probability,
+    mean_path_loss_db,
+    rural_macro_loss_db,
+)
 from uav_marl.physics.units import GIGA
 from uav_marl.world.sections import NUMBER, Decibels, Model, Positive, SettingError, by_kind
 
 Slope = Annotated[float, Field(gt=0, le=100), NUMBER]
+Shadowing = Annotated[float, Field(ge=0, le=30), NUMBER]
+Carrier = Annotated[float, Field(ge=1e-3, le=1e3), NUMBER]
 
 
 class Channel(Model):
     """The mean loss of a link. The simulator adds Gaussian shadowing to it."""
 
-    shadowing_db: Annotated[float, Field(ge=0, le=30), NUMBER] = 1
+    shadowing_db: Shadowing = 1
 
     @abstractmethod
     def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
@@ -59,7 +67,7 @@ class AirToGround(Channel):
 
     kind: str = "air_to_ground"
     environment: Literal["suburban", "urban", "dense_urban", "high_rise"] = "urban"
-    carrier_ghz: Annotated[float, Field(ge=1e-3, le=1e3), NUMBER] = 2
+    carrier_ghz: Carrier = 2
 
     def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
         return _air_to_ground(self.environment, self.carrier_ghz).loss_db(horizontal_m, height_m)
@@ -84,4 +92,19 @@ class LogDistance(Channel):
         return Constants(self.los_a, self.los_b, self.alpha_db, self.beta_db).loss_db(horizontal_m, height_m)
 
 
-AnyChannel = Annotated[SerializeAsAny[Channel], by_kind(Channel, AirToGround, LogDistance)]
+BUILDINGS_M = {"rural": 5, "suburban": 10, "urban": 20, "dense_urban": 30, "high_rise": 50}  # their mean height
+
+
+class RuralMacro(Channel):
+    """What network planners use for a mast of a UAV's height. Its shadowing is the spread between real places."""
+
+    kind: str = "3gpp"
+    environment: Literal["rural", "suburban", "urban", "dense_urban", "high_rise"] = "urban"
+    carrier_ghz: Carrier = 2
+    shadowing_db: Shadowing = 8
+
+    def loss_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
+        return rural_macro_loss_db(horizontal_m, height_m, BUILDINGS_M[self.environment], self.carrier_ghz)
+
+
+AnyChannel = Annotated[SerializeAsAny[Channel], by_kind(Channel, AirToGround, LogDistance, RuralMacro)]

@@ -23,7 +23,7 @@ class Service(NamedTuple):
 class CoverageModel:
     def __init__(self, config: CoverageSettings) -> None:
         self.config = config
-        self.budget_db = to_db(config.radio.tx_power_w / watts(config.radio.noise_dbm))
+        self.budget_db = to_db(config.radio.tx_power_w / watts(config.radio.noise_dbm)) - config.radio.extra_loss_db
         self.threshold = np.array(from_db(config.radio.snr_threshold_db), np.float32)
         self.diagonal_m = math.hypot(*config.area_m)
         self.lowest_m = np.array([config.uavs.altitude_m[0]], np.float32)

@@ -18,6 +18,7 @@ class Radio(Section):
     bandwidth_mhz: Positive = 10
     noise_dbm: Decibels = -105
     snr_threshold_db: Decibels = 15
+    extra_loss_db: Decibels = 0
     reserved_share: Annotated[float, Field(gt=0, le=1), NUMBER] = 0.1
     sharpness: Annotated[float, Field(ge=0, le=50), NUMBER] = 5
     spectrum: Literal["separate", "shared"] = "separate"

@@ -1,0 +1,58 @@
+"""Timing ``uav-marl plan`` as a user runs it, on made-up sites or on the user's own."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from uav_marl import files
+from uav_marl.benchmark.workloads import Work
+from uav_marl.errors import InputError
+
+_MAIN = "from uav_marl.cli.main import uav_marl; uav_marl()"
+
+# Rows, the side of their square in km, the mean people of a row, and what is asked.
+SITES = {
+    "30 shelters, 3,000 people": (30, 15, 100, "--service 0.95"),
+    "10,000 homes, 30,000 people": (10_000, 5, 3, "--service 0.95"),
+    "1,000 blocks, 300,000 people": (1000, 12, 300, "--uavs 100"),
+    "1,000 blocks, 3 million people": (1000, 12, 3000, "--uavs 100"),
+    "100,000 homes, 10 million people": (100_000, 50, 100, "--uavs 256"),
+}
+
+
+def _planning(arguments: list[str]) -> Work:
+    def work() -> float:
+        with tempfile.TemporaryDirectory() as out:
+            run = subprocess.run([sys.executable, "-c", _MAIN, "plan", *arguments, "--out", out], capture_output=True)
+        if run.returncode:
+            raise InputError(f"plan {shlex.join(arguments)}: {run.stderr.decode(errors='replace').splitlines()[-1]}")
+        return 1
+
+    return work
+
+
+def _made_up(rows: int, side_km: float, people: int, asked: str) -> Work:
+    folder, random = tempfile.TemporaryDirectory(), np.random.default_rng(0)
+    degrees = np.array([45, 10]) + random.uniform(0, side_km, (rows, 2)) / [111.1, 78.8]
+    counts = random.multinomial(rows * (people - 1), random.dirichlet(np.full(rows, 2))) + 1
+    lines = (
+        f"{latitude:.6f},{longitude:.6f},{count}" for (latitude, longitude), count in zip(degrees, counts, strict=True)
+    )
+    files.write(path := Path(folder.name, "site.csv"), "\n".join(["latitude,longitude,people", *lines]))
+    work = _planning([str(path), *asked.split()])
+    weakref.finalize(work, folder.cleanup)
+    return work
+
+
+def cases(own: list[str]) -> dict[tuple[str, str], Callable[[], Work]]:
+    """By the site and what is asked. Each of ``own`` is a file and the flags for it."""
+    made_up = {(name, site[-1]): partial(_made_up, *site) for name, site in SITES.items()}
+    given = [words for words in map(shlex.split, own) if words]
+    return made_up | {(Path(words[0]).name, shlex.join(words[1:])): partial(_planning, words) for words in given}
