@@ -32,7 +32,8 @@ _FONTS = [
     "Microsoft YaHei",
     "IPAGothic",
 ]
-_SIDES = [(1, 0, "left", "center"), (-1, 0, "right", "center"), (0, 1, "center", "bottom"), (0, -1, "center", "top")]
+_SIDES = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
+_ACROSS, _UP = {1: "left", 0: "center", -1: "right"}, {1: "bottom", 0: "center", -1: "top"}
 
 
 def _on_map(plan: Plan, position_m: FloatArray) -> FloatArray:
@@ -124,12 +125,12 @@ def _labels(axes: Axes, plan: Plan, fonts: list[str]) -> None:
         Bbox([centre := axes.transData.transform(place), centre]).padded(size * px_per_pt) for place, size in marks
     ]
     for place, size_pt, text, colour in wanted:
-        for east, north, across, up in _SIDES:
+        for east, north in _SIDES:
             offset_pt = east * (size_pt + 2), north * (size_pt + 2)
             style: dict[str, Any] = {
                 "path_effects": [withStroke(linewidth=2.5, foreground="white")],
-                "ha": across,
-                "va": up,
+                "ha": _ACROSS[east],
+                "va": _UP[north],
                 "fontsize": 7.5,
                 "color": colour,
                 "weight": "bold" if colour == INK else None,
