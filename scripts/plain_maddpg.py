@@ -8,18 +8,22 @@ import torch
 from torch import nn
 
 from uav_marl.envs import offloading_v0
-from uav_marl.networks.deterministic import ActorSettings
 from uav_marl.training.settings import MADRLZXSettings
 
 
 def _mlp(*widths: int) -> nn.Sequential:
-    layers = [part for pair in itertools.pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+    layers = [
+        part
+        for inputs, outputs in itertools.pairwise(widths)
+        for part in (nn.Linear(inputs, outputs), nn.LayerNorm(outputs, elementwise_affine=False), nn.ReLU())
+    ]
+    return nn.Sequential(*layers[:-2])
 
 
 def updates() -> Callable[[], int]:
-    """It is given its batch for free, while the package's time includes playing, and drawing from the replay."""
-    rule, hiddens, env = MADRLZXSettings.parse({}), ActorSettings().fcnet_hiddens, offloading_v0.batch_env()
+    """It plays as many steps as the package, on the package's batch, but pays nothing for a replay buffer."""
+    rule = MADRLZXSettings.parse({})
+    hiddens, env = rule.network_defaults["fcnet_hiddens"], offloading_v0.batch_env(rule.num_envs_per_env_runner)
     agents, features, entries = len(env.agents), env.observation_fields.size, env.action_fields.size
     actors = [_mlp(features, *hiddens, entries) for _ in range(agents)]
     critics = [_mlp(agents * (features + entries), *hiddens, 1) for _ in range(agents)]
@@ -53,4 +57,17 @@ def updates() -> Callable[[], int]:
                 for old, new in zip(slow.parameters(), fast.parameters(), strict=True):
                     old.lerp_(new, rule.tau)
 
-    return lambda: len([update() for _ in range(100)])
+    @torch.no_grad()
+    def play() -> None:
+        observations = env.reset()
+        for _ in range(env.config.slots):
+            inputs = torch.from_numpy(observations)
+            actions = torch.stack([actor(inputs[:, index]).tanh() for index, actor in enumerate(actors)], 1)
+            observations = env.step((actions + rule.exploration_std * torch.randn_like(actions)).numpy()).observations
+
+    def iteration() -> int:
+        play()
+        count = int(env.worlds * env.config.slots * rule.training_intensity / rule.train_batch_size)
+        return len([update() for _ in range(count)])
+
+    return iteration

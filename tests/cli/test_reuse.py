@@ -9,7 +9,8 @@ import pytest
 import safetensors.numpy
 
 from tests.cli.conftest import ROOT, only, small, write
-from uav_marl.training.experiments import make_experiment
+from uav_marl.training.experiments import make_experiment, read_experiments
+from uav_marl.training.stopping import STEPS
 from uav_marl.training.trials import planned_trials
 
 OLD = ROOT / "tests/training/formats/1/folders"
@@ -133,6 +134,39 @@ def test_a_run_of_format_1_resumes(train):
     shutil.copytree(OLD, ".", dirs_exist_ok=True)
     train("file", "tiny.yaml", "--storage-path", "stored", "--resume", "--stop", '{"training_iteration": 2}')
     assert pd.read_csv(only("stored/tiny-2/*/progress.csv"))["training_iteration"].tolist() == [1, 2]
+
+
+def test_a_run_of_0_1_keeps_its_defaults_however_often_it_is_resumed_or_restored(train):
+    shutil.copytree(OLD, ".", dirs_exist_ok=True)
+    (checkpoint,) = Path().glob("stored/zx/*/checkpoint_000001")
+    train("file", "zx.yaml", "--restore", checkpoint, "--stop", '{"training_iteration": 3}')
+    for last in 2, 3:
+        train("file", "zx.yaml", "--storage-path", "stored", "--resume", "--stop", f'{{"training_iteration": {last}}}')
+    for storage in "stored", "runs":
+        losses = pd.read_csv(only(f"{storage}/zx/*/progress.csv"))["learners/default_policy/total_loss"]
+        assert losses.tolist()[-2:] == pytest.approx([0.536219, 0.460507], rel=1e-4)  # as 0.1.0 went on
+    (fresh,) = planned_trials(read_experiments(Path("zx.yaml"), {})[0])
+    budgets = [one.stop[STEPS] for one in (fresh, fresh.placed_in(Path("stored/zx")))]
+    assert budgets == [25_000 * 4, 3000 * 4]
+
+
+def test_a_trial_that_0_1_never_began_gets_the_defaults_of_its_run(train):
+    shutil.copytree(OLD, ".", dirs_exist_ok=True)
+    (only("stored/zx/*/checkpoint_000001") / "training.json").unlink()  # as if killed before its first checkpoint
+    train("file", "zx.yaml", "--storage-path", "stored", "--resume", "--stop", '{"training_iteration": 2}')
+    losses = pd.read_csv(only("stored/zx/*/progress.csv"))["learners/default_policy/total_loss"]
+    assert losses.tolist() == pytest.approx([0.260167, 0.536219], rel=1e-4)
+
+
+def test_a_study_of_0_1_trains_a_further_seed_with_the_defaults_of_the_first(call, local_ray):
+    shutil.copytree(OLD, ".", dirs_exist_ok=True)
+    Path("study.yaml").write_text(Path("study.yaml").read_text().replace("seeds: [0]", "seeds: [0, 1]"))
+    for out, epochs, gain in ("study", 3, 1), ("new", 2, 10):
+        call("study", "study.yaml", "--out", out)
+        checkpoint = only(f"{out}/runs/spor_seed=1_*/checkpoint_*")
+        assert json.loads((checkpoint / "training.json").read_text())["config"]["num_epochs"] == epochs
+        assert json.loads((checkpoint / "policy/policy.json").read_text())["network_settings"]["position_gain"] == gain
+        assert len(list(Path(out).glob("runs/*/"))) == 2
 
 
 def test_a_study_of_format_1_goes_on(call, monkeypatch):

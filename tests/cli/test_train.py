@@ -75,12 +75,21 @@ def test_the_experiment_files_are_valid(file, tmp_path):
     assert Run(experiment).experiment.stop
 
 
-@pytest.mark.parametrize(("env", "steps"), [("coverage_v0", 600_000), ("offloading_v0", 120_000)])
-def test_the_default_stop_is_the_papers_budget(env, steps):
+@pytest.mark.parametrize(
+    ("run", "env", "steps"),
+    [
+        ("SPOR", "coverage_v0", 600_000),
+        ("DDPG", "coverage_v0", 600_000),
+        ("SPOR", "offloading_v0", 120_000),
+        ("MADRL-ZX", "offloading_v0", 1_000_000),
+        ("uav_marl.training.ddpg:MADRLZX", "offloading_v0", 1_000_000),
+    ],
+)
+def test_the_default_stop_is_the_methods_budget(run, env, steps):
     from uav_marl.training.experiments import make_experiment
     from uav_marl.training.trials import planned_trials
 
-    (trial,) = planned_trials(make_experiment("one", {"run": "SPOR", "env": env}, {}))
+    (trial,) = planned_trials(make_experiment("one", {"run": run, "env": env}, {}))
     assert trial.stop == {"num_env_steps_sampled_lifetime": steps}
 
 

@@ -40,6 +40,8 @@ def test_a_claim_is_judged_on_its_worst_interval(bound, a, b, verdict, worst):
         ({"sweeps": {"s": {"key": "slots", "values": [2], "config": {"lr": 1}}}}, "config: is for the methods in"),
         ({"sweeps": {"base": {"key": "slots", "values": [2]}}}, "choose another name"),
         ({"figures": {"f": {"kind": "bars", "method": "a"}}}, "method: has no effect"),
+        ({"keep_layout": True, "methods": {"a": {"policy": ["x", "y"]}}}, "must be one policy"),
+        ({"claims": [{"text": "", "paper": "", "method": "a", "above": 0, "reason": {"kept": ""}}]}, "'kept' is not"),
         ({"cases": {"main": {"env": "coverage_v0", "methods": METHODS}}}, "cases.main"),
     ],
 )

@@ -5,5 +5,4 @@ coverage-ddpg:
   stop: {num_env_steps_sampled_lifetime: 600000}
   config:
     seed: 0
-    training_intensity: 2 # an update of 64 for every 32 steps
-    action_penalty: 1
+    training_intensity: 1.2843 # 12,000 updates, as SPOR and PPO have

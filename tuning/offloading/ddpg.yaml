@@ -2,6 +2,6 @@
 offloading-ddpg:
   run: DDPG
   env: offloading_v0
-  stop: {num_env_steps_sampled_lifetime: 120000}
+  stop: {num_env_steps_sampled_lifetime: 1000000}
   config:
     seed: 0

@@ -2,7 +2,7 @@
 offloading-madrl-zx:
   run: MADRL-ZX
   env: offloading_v0
-  stop: {num_env_steps_sampled_lifetime: 120000} # 3,000 episodes; the paper gives no budget
+  stop: {num_env_steps_sampled_lifetime: 1000000} # 25,000 episodes; the paper gives no budget
   config:
     seed: 0
     actor_lr: 1e-4

@@ -2,7 +2,7 @@
 offloading-td3:
   run: MADDPG
   env: offloading_v0
-  stop: {num_env_steps_sampled_lifetime: 120000}
+  stop: {num_env_steps_sampled_lifetime: 1000000}
   config:
     seed: 0
     twin_q: true

@@ -5,9 +5,11 @@ import math
 import torch
 from torch import Tensor, nn
 
+from uav_marl.networks import gains
 from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.distributions import Gaussian
 from uav_marl.networks.layers import Widths, hidden_layers, mlp
+from uav_marl.physics.arrays import FloatArray
 from uav_marl.world.sections import Flag, Positive, Section
 from uav_marl.world.task import Task
 
@@ -17,6 +19,7 @@ class FlatSettings(Section):
     head_fcnet_hiddens: Widths = (128,)
     vf_share_layers: Flag = True
     initial_std: Positive = 0.8
+    position_gain: Positive = 1  # on the UAVs' positions
 
 
 class FlatNetwork(ActorCritic):
@@ -26,6 +29,8 @@ class FlatNetwork(ActorCritic):
 
     def __init__(self, task: Task, settings: FlatSettings) -> None:
         super().__init__(task, settings)
+        gains.check_fields(task, settings)
+        self._input_gains = gains.on_positions(task, settings.position_gain)
         self.trunk = hidden_layers([task.observation_size, *settings.fcnet_hiddens])
         head = [settings.fcnet_hiddens[-1], *settings.head_fcnet_hiddens]
         self.actor = mlp([*head, task.action_size], gain=0.01)
@@ -33,6 +38,9 @@ class FlatNetwork(ActorCritic):
         self.log_std = nn.Parameter(torch.full((task.action_size,), math.log(settings.initial_std)))
         if not settings.vf_share_layers:
             self.critic_trunk = hidden_layers([task.agents * task.observation_size, *settings.fcnet_hiddens])
+
+    def encode(self, observations: FloatArray) -> FloatArray:
+        return super().encode(observations) * self._input_gains
 
     def forward(self, inputs: Tensor) -> tuple[Gaussian, Tensor]:
         agents = inputs.shape[:2]

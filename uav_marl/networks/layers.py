@@ -50,16 +50,20 @@ class StackedLinear(nn.Module):
 class StackedMLP(nn.Module):
     """Separate networks of one shape, run as batched matrix products on ``[network, batch, width]``."""
 
-    def __init__(self, networks: int, widths: Sequence[int]) -> None:
+    def __init__(self, networks: int, widths: Sequence[int], layer_norm: bool = False) -> None:
         super().__init__()
+        self._layer_norm = layer_norm
         self.layers = nn.ModuleList(
             # The last layer starts small, so that the outputs start near 0.
             StackedLinear(networks, inputs, outputs, 3e-3 if index == len(widths) else inputs**-0.5)
             for index, (inputs, outputs) in enumerate(itertools.pairwise(widths), 2)
         )
 
+    def activated(self, values: Tensor) -> Tensor:
+        return nn.functional.layer_norm(values, values.shape[-1:]).relu_() if self._layer_norm else values.relu()
+
     def forward(self, values: Tensor, frozen: bool = False) -> Tensor:
         """With ``frozen``, gradients pass through to ``values`` and leave the weights alone."""
         for index, layer in enumerate(self.layers):
-            values = layer.forward(values.relu_() if index else values, frozen)
+            values = layer.forward(self.activated(values) if index else values, frozen)
         return values

@@ -1,5 +1,6 @@
 """Saving a trained network as safetensors and JSON, and using one as a policy."""
 
+import dataclasses
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,12 @@ from uav_marl.physics.arrays import FloatArray
 from uav_marl.policies.conversion import Conversion
 from uav_marl.policies.folders import POLICY_FILE, WEIGHTS_FILE
 from uav_marl.policies.manifest import Form, Manifest
+from uav_marl.world.fields import Slices
 from uav_marl.world.simulator import Simulator, simulator_for
 from uav_marl.world.task import Task
 
 # Files hold these names and not class paths, so the classes are free to move.
-_FIXED_SIZE: dict[str, type[Network]] = {"flat": FlatNetwork, "actors": Actors, "plain": PlainActor}
+FIXED_SIZE: dict[str, type[Network]] = {"flat": FlatNetwork, "actors": Actors, "plain": PlainActor}
 
 
 def network_class(network: str | type, task: Task) -> type[Network]:
@@ -34,15 +36,15 @@ def network_class(network: str | type, task: Task) -> type[Network]:
         return import_class(simulator_for(task.config).set_network) if task.config else SetNetwork
     if is_class_path(network):
         return import_class(network, Network)
-    if network not in _FIXED_SIZE:
+    if network not in FIXED_SIZE:
         raise InputError(
             f"network: unknown name {network!r}. {suggest(network, ['flat', 'set', 'package.module:Class'])}"
         )
-    return _FIXED_SIZE[network]
+    return FIXED_SIZE[network]
 
 
 def network_name(network: Network) -> str:
-    built_in = (name for name in [*_FIXED_SIZE, "set"] if network_class(name, network.task) is type(network))
+    built_in = (name for name in [*FIXED_SIZE, "set"] if network_class(name, network.task) is type(network))
     return next(built_in, class_path(type(network)))
 
 
@@ -99,7 +101,7 @@ class TrainedPolicy:
             and not self._fields.sizes["teammates"]
         ):
             raise InputError("it was trained to see its teammates, and interface.teammates is false")
-        if manifest.network in (*_FIXED_SIZE, "set"):
+        if manifest.network in (*FIXED_SIZE, "set"):
             own_network = manifest.network
         elif own_network is None:
             how = "name its class (network=… or --network) if you trust it"
@@ -107,6 +109,9 @@ class TrainedPolicy:
         cls = network_class(own_network, here)
         settings = cls.Settings.parse(manifest.network_settings, "network_settings")
         task = Task(manifest.agents, manifest.observation_size, manifest.action_size, here.config)
+        if form:
+            seen, played = Slices(form.observation_fields), Slices(form.action_fields)
+            task = dataclasses.replace(task, observation_fields=seen, action_fields=played, control=form.control)
         if not cls.any_size:
             self._check_size(task, here)
         with torch.random.fork_rng(
@@ -118,8 +123,8 @@ class TrainedPolicy:
     def _check_size(self, trained: Task, here: Task) -> None:
         form = self.manifest.form
         if form is None:
-            if trained != here:
-                sizes = [(task.agents, task.observation_size, task.action_size) for task in (trained, here)]
+            sizes = [(task.agents, task.observation_size, task.action_size) for task in (trained, here)]
+            if sizes[0] != sizes[1]:
                 raise InputError("it was trained with (agents, features, action entries) {}, not {}".format(*sizes))
             return
         counts = {

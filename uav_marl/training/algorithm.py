@@ -52,10 +52,10 @@ class ColumnarAlgorithm(Algorithm):
         self.task, slots = config.probe()
         self.rule.check_memory(self.task, slots)
         config.observation_space, config.action_space = spaces_of(self.task)
+        initial_weights = checkpoints.adopt_initial_policy(config, self.task)
         evaluating.check(config, self.task)
         config.custom_evaluation_function = config.custom_evaluation_function or _evaluate
         config.freeze()
-        initial_weights = checkpoints.initial_weights(config, self.task)
         self.counters, self.reward_scale = Counters(), RewardScale()
         self._episodes: list[Rows] = []
         self._figures: dict[str, float] = {}
@@ -207,7 +207,10 @@ class ColumnarAlgorithm(Algorithm):
         return str(folder)
 
     def restore_from_path(self, path: str | Path, **kwargs: Any) -> None:
-        self.set_state(checkpoints.read(Path(path)))
+        state = checkpoints.read(folder := find_checkpoint(Path(path)))
+        with torch.random.fork_rng(devices=[]):
+            checkpoints.check_fit(folder, state["learners"][0], self.config.module_spec(self.task).build())
+        self.set_state(state)
         self._announce("on_checkpoint_loaded")
 
     def load_checkpoint(self, checkpoint_dir: str) -> None:

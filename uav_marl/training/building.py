@@ -15,10 +15,12 @@ from ray.tune.registry import ENV_CREATOR, _global_registry
 from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.errors import InputError
 from uav_marl.names import class_path, import_class, is_class_path, suggest
+from uav_marl.policies.folders import POLICY_FOLDER
 from uav_marl.scenarios import SCENARIOS, is_scenario
-from uav_marl.training import checkpoints, evaluating, keys, rllib_algorithms, rllib_keys, seeds
+from uav_marl.training import checkpoints, evaluating, inheritance, keys, rllib_algorithms, rllib_keys, seeds
 from uav_marl.training.config import ColumnarConfig
 from uav_marl.training.environments import opened_batch, register_scenario
+from uav_marl.training.progress import read_progress
 from uav_marl.training.settings import ALGORITHMS, SPORSettings
 from uav_marl.training.trials import Trial
 
@@ -39,12 +41,24 @@ def algorithm_class(run: Any) -> type[Algorithm]:
     raise InputError(f"run: unknown algorithm {run!r}. {suggest(run, [*ALGORITHMS, *RLLIB_ALGORITHMS])}")
 
 
+def _with_inherited(trial: Trial, config: ColumnarConfig, given: dict[str, Any]) -> dict[str, Any]:
+    checkpoint, old = trial.checkpoint(), trial.of_first_release()
+    settings = inheritance.first_defaults(config.Settings, checkpoint) if old else {}
+    settings |= {**given, "env": trial.scenario() or given["env"]}
+    policy = checkpoint / POLICY_FOLDER if checkpoint and "learners" in read_progress(checkpoint) else None
+    if (policy or old) and isinstance(model := given.get("_model_config", config.model_config), dict):
+        settings["_model_config"] = {**inheritance.model_config(given.get("network", config.network), policy), **model}
+    if checkpoint != trial.restore:
+        settings["initial_policy"] = None  # it is long overwritten, and a built-in one may be another by now
+    return settings
+
+
 def algorithm_config(trial: Trial) -> Any:
     cls = algorithm_class(trial.run)
     config, settings = cls.get_default_config(), keys.by_attribute(trial.config)
     config.algo_class = cls
     if isinstance(config, ColumnarConfig):
-        return config.update_from_dict({**settings, "env": trial.scenario() or settings["env"]})
+        return config.update_from_dict(_with_inherited(trial, config, settings))
     rllib_keys.check(config, settings)
     env = settings["env"]
     if is_scenario(env):
@@ -132,8 +146,9 @@ def check(trial: Trial) -> dict[str, float]:
             if isinstance(batch, ParallelBatch):
                 batch.try_out()
         task = config.probe()[0]
+        checkpoints.adopt_initial_policy(config, task)
         evaluating.check(config, task)
-        checkpoints.initial_weights(config, task)
         if trial.restore:
-            checkpoints.check_fit(trial.restore, config, task)
+            arrays = checkpoints.read(trial.restore)["learners"][0]
+            checkpoints.check_fit(trial.restore, arrays, config.module_spec(task).build())
     return needs

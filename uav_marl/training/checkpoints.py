@@ -10,10 +10,11 @@ import torch
 from uav_marl import files
 from uav_marl.errors import InputError
 from uav_marl.names import class_paths
-from uav_marl.policies.folders import find_checkpoint, find_policy
+from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint, find_policy
 from uav_marl.policies.loading import shipped_policies
 from uav_marl.policies.manifest import Manifest
 from uav_marl.policies.trained import read_weights
+from uav_marl.training import inheritance
 from uav_marl.training.progress import plain, read_progress, write_progress
 from uav_marl.world.simulator import simulator_for
 from uav_marl.world.task import Task
@@ -53,25 +54,30 @@ def saved_config(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder}: its settings name {named[0]!r}, which is not imported on a file's word; give config="
         )
-    return config
+    inherited = inheritance.model_config(config["network"], folder / POLICY_FOLDER)
+    return {**config, "model_config": {**inherited, **config["model_config"]}}
 
 
-def initial_weights(config: Any, task: Task) -> dict[str, torch.Tensor] | None:
-    """The weights of ``initial_policy``, once they are known to fit this run's network."""
-    network = config.module_spec(task, inference_only=True).build().network
+def adopt_initial_policy(config: Any, task: Task) -> dict[str, torch.Tensor] | None:
+    """Lays the network of ``initial_policy`` under ``model_config``, and returns its weights if they then fit."""
     if config.initial_policy is None:
+        config.module_spec(task, inference_only=True).build()  # for its errors
         return None
     shipped = shipped_policies(simulator_for(task.config).name) if task.config else {}
     folder = shipped.get(config.initial_policy) or find_policy(Path(config.initial_policy))
-    weights = read_weights(folder, Manifest.read(folder))
-    check_shapes(weights, network.state_dict(), f"config.initial_policy: the policy in {folder}")
+    config.rl_module(model_config={**inheritance.model_config(config.network, folder), **config.model_config})
+    network = config.module_spec(task, inference_only=True).build().network
+    weights, what = read_weights(folder, Manifest.read(folder)), f"config.initial_policy: the policy in {folder}"
+    check_shapes(weights, network.state_dict(), what)
+    inheritance.check_meaning(folder, network.settings, what)
     return weights
 
 
-def check_fit(checkpoint: Path, config: Any, task: Task) -> None:
-    """Refuses a checkpoint that this run could not go on from."""
-    weights = under("module/", read(checkpoint)["learners"][0])
-    check_shapes(weights, config.module_spec(task).build().state_dict(), f"the checkpoint {checkpoint}")
+def check_fit(checkpoint: Path, arrays: dict[str, Any], module: Any) -> None:
+    """Refuses a checkpoint, with its first learner's arrays, that a run with this module could not go on from."""
+    what = f"the checkpoint {checkpoint}"
+    check_shapes(under("module/", arrays), module.state_dict(), what)
+    inheritance.check_meaning(checkpoint / POLICY_FOLDER, module.network.settings, what, "motion_gain")
 
 
 def under(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:

@@ -144,8 +144,8 @@ class ColumnarConfig(AlgorithmConfig):
         network = network_class(rule.network, task)
         if not issubclass(network, self.network_base):
             raise InputError(f"config.network: this algorithm needs a subclass of {self.network_base.__name__}")
-        defaults = rule.network_defaults if rule.network == self.Settings.model_fields["network"].default else {}
-        settings = network.Settings.parse({**defaults, **self.model_config}, "config.model_config")
+        given = {**rule.default_model_config(task), **self.model_config}
+        settings = network.Settings.parse(given, "config.model_config")
         return RLModuleSpec(
             self.module_class,
             *spaces_of(task),

@@ -31,9 +31,8 @@ class DDPGModule(TeamModule):
 
     def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
         best = self.network.best(inputs)
-        return {
-            "choice": (best + self.rule.exploration_std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)
-        }
+        std = torch.from_numpy(self.rule.exploration_std * self.network.noise_shares)
+        return {"choice": (best + std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)}
 
     def forward(self, batch: dict[str, Tensor], with_actors: bool = True, **kwargs: Any) -> dict[str, Tensor]:
         """The critics' values of what was played, and of what each actor would play now."""

@@ -13,15 +13,17 @@ import filelock
 from uav_marl import files
 from uav_marl.errors import InputError
 from uav_marl.policies.manifest import read_versioned
+from uav_marl.training.inheritance import FIRST_RELEASE
 from uav_marl.training.progress import FORMAT
 from uav_marl.training.sources import Sources
+from uav_marl.version import __version__
 
 RUN_FILE = "run.json"
 LOCK_FILE = ".lock"
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     try:
         lock = filelock.FileLock(folder / LOCK_FILE, timeout=0).acquire()
     except filelock.Timeout:
@@ -32,6 +34,13 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _record(folder: Path) -> dict[str, Any]:
     return read_versioned(folder / RUN_FILE, FORMAT) if (folder / RUN_FILE).exists() else {}
+
+
+def began_with(folder: Path) -> str:
+    """The release that started the run. The first kept no record."""
+    if record := _record(folder):
+        return record.get("began_with", __version__)
+    return FIRST_RELEASE if any(folder.glob("*/params.json")) else __version__
 
 
 def _numbered(storage: Path, name: str, number: int) -> Path:
@@ -80,8 +89,8 @@ def check_unchanged(folder: Path, sources: Sources) -> None:
 def training_in(folder: Path, name: str, sources: Sources) -> Iterator[None]:
     """A run that never started is removed, or it would hide the one before it from ``--resume``."""
     try:
-        with locked(folder):
-            record = {"format": FORMAT, "experiment": name, "sources": sources}
+        with _locked(folder):
+            record = {"format": FORMAT, "experiment": name, "sources": sources, "began_with": began_with(folder)}
             files.write(folder / RUN_FILE, json.dumps(record, indent=1) + "\n")
             yield
     finally:

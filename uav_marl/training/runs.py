@@ -1,6 +1,5 @@
 """A run of an experiment: its checks, its folder, its trials and their outcome."""
 
-import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +55,7 @@ class Run:
 
         if ranges_of(self.experiment):
             return searches.sampled_trials(self.experiment, folder)
-        trials = (dataclasses.replace(trial, parent=folder) for trial in self._trials)
+        trials = (trial.placed_in(folder) for trial in self._trials)
         return [trial for trial in trials if trial.folder.exists()]
 
     def train(self, cluster: "Cluster", report: Callable[[Trial, Mapping[str, float]], None]) -> Outcome:
@@ -68,7 +67,7 @@ class Run:
         cluster.check_locally(self._needs)
         folders = RunFolders(self._storage, experiment.name, self._others, lambda one: bool(self._trials_in(one)))
         folder = (self._resume and folders.newest()) or folders.new()
-        trials = [dataclasses.replace(trial, parent=folder) for trial in self._trials]
+        trials = [trial.placed_in(folder) for trial in self._trials]
         earlier = self._trials_in(folder)
         if not earlier and any(folder.glob("*/params.json")):
             raise InputError(f"--resume: the run in {folder} had other settings; leave the flag out, or use --restore")

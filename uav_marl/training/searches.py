@@ -1,6 +1,5 @@
 """Searches: Optuna over ranges, schedulers that end poor trials early, and the ranking."""
 
-import dataclasses
 import itertools
 import json
 from pathlib import Path
@@ -84,9 +83,7 @@ def sampled_trials(experiment: Experiment, folder: Path) -> list[Trial]:
         params = json.loads(file.read_bytes())
         if params["varied"].keys() == keys.keys():
             point = {keys[key]: value for key, value in params["varied"].items()}
-            trials.append(
-                dataclasses.replace(make_trial(experiment, point, None, params.get("repeat", 0)), parent=folder)
-            )
+            trials.append(make_trial(experiment, point, None, params.get("repeat", 0)).placed_in(folder))
     return [trial for trial in trials if trial.folder.exists()]
 
 
@@ -107,7 +104,7 @@ def run_search(experiment: Experiment, folder: Path, report: Report, **tune_conf
         point = {
             axis.path: axis.values[sampled[axis.key]] if axis.kind == "choice" else sampled[axis.key] for axis in axes
         }
-        return dataclasses.replace(make_trial(experiment, point, None, sampled[REPEAT]), parent=folder)
+        return make_trial(experiment, point, None, sampled[REPEAT]).placed_in(folder)
 
     def as_sampled(trial: Trial) -> dict[str, Any]:
         values = {axis.key: (axis, trial.varied[axis.key]) for axis in axes}

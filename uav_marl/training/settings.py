@@ -9,10 +9,11 @@ import pydantic
 from pydantic import Field
 
 from uav_marl import memory
+from uav_marl.networks import gains
 from uav_marl.world.sections import NUMBER, Count, Flag, NonNegative, Positive, Section, SettingError, Share
 from uav_marl.world.task import Task
 
-BUDGET_EPISODES = 3000  # the SPOR paper's. The MADRL-ZX paper gives none, and gets the same
+BUDGET_EPISODES = 3000  # the SPOR paper's
 
 Whole = Annotated[int, Field(ge=0), NUMBER]
 Discount = Annotated[float, Field(ge=0, lt=1), NUMBER]
@@ -60,6 +61,8 @@ class RuleSettings(Section):
 
     network_defaults: ClassVar[dict[str, Any]] = {}
     """The ``model_config`` of the rule's default network."""
+    budget_episodes: ClassVar[dict[str, int]] = {}
+    """By scenario, where a run with no ``stop`` is not to have `BUDGET_EPISODES`."""
 
     network: Network
     initial_policy: str | None = None
@@ -71,6 +74,15 @@ class RuleSettings(Section):
     num_envs_per_env_runner: Count
     num_env_runners: Whole = 0
     num_learners: Whole = 0
+
+    def default_model_config(self, task: Task) -> dict[str, Any]:
+        """`network_defaults`, less what does not apply to this network or environment."""
+        defaults = dict(self.network_defaults) if self.network == type(self).model_fields["network"].default else {}
+        if not gains.has_fields(task):
+            return {key: value for key, value in defaults.items() if key not in gains.NEED_FIELDS}
+        if task.config and not task.config.interface.normalize:  # as in NOZX, raw inputs are to stay raw
+            defaults |= {key: raw for key, raw in (("position_gain", 1), ("centre_inputs", False)) if key in defaults}
+        return defaults
 
     def check_memory(self, task: Task, slots: int | None) -> None:
         """Refuses what cannot fit. ``slots`` is the length of an episode, if that is known."""
@@ -86,6 +98,8 @@ class RuleSettings(Section):
 
 
 class SPORSettings(RuleSettings):
+    network_defaults: ClassVar[dict[str, Any]] = {"initial_std": 0.5, "position_gain": 10}
+
     network: Network = "flat"
     gamma: Discount = 0.99
     lambda_: Share = 0.95
@@ -97,9 +111,9 @@ class SPORSettings(RuleSettings):
     sgdr_period_steps: Count | None = 200_000
     sgdr_period_factor: Count = 2
     sgdr_min_lr: Rate = 0
-    train_batch_size: Count = 4000
-    minibatch_size: Count = 250
-    num_epochs: Count = 3
+    train_batch_size: Count = 400
+    minibatch_size: Count = 100
+    num_epochs: Count = 2
     num_envs_per_env_runner: Count = 100
     worlds_per_seed: Count = 1
     twin_worlds: Flag = False
@@ -116,7 +130,7 @@ class SPORSettings(RuleSettings):
 
 
 class MAPPOSettings(SPORSettings):
-    network_defaults: ClassVar[dict[str, Any]] = {"vf_share_layers": False}
+    network_defaults: ClassVar[dict[str, Any]] = {**SPORSettings.network_defaults, "vf_share_layers": False}
 
 
 class ReplaySettings(Section):
@@ -127,17 +141,29 @@ class ReplaySettings(Section):
 
 
 class MADDPGSettings(RuleSettings):
+    network_defaults: ClassVar[dict[str, Any]] = {
+        "fcnet_hiddens": (64, 64),
+        "layer_norm": True,
+        "centre_inputs": True,
+        "position_gain": 10,
+        "motion_gain": 10,
+        "motion_noise_share": 0.5,
+        "velocity_output": True,
+    }
+    budget_episodes: ClassVar[dict[str, int]] = {"offloading_v0": 25_000}  # the MADRL-ZX paper gives none
+
     network: Network = "actors"
     gamma: Discount = 0.95
+    value_scale: Positive = 2
     actor_lr: Rate = 1e-4
     critic_lr: Rate = 2e-4
     tau: Share = 0.001
     train_batch_size: Count = 64
-    training_intensity: Positive = 16
+    training_intensity: Positive = 2
     num_steps_sampled_before_learning_starts: Whole = 2000
     replay_buffer_config: ReplaySettings = ReplaySettings()
     exploration_std: NonNegative = 0.3
-    action_penalty: NonNegative = 0.7
+    action_penalty: NonNegative = 0.06
     twin_q: Flag = False
     policy_delay: Count = 1
     target_noise: NonNegative = 0
@@ -155,7 +181,7 @@ class MADRLZXSettings(MADDPGSettings):
 
 
 class DDPGSettings(MADDPGSettings):
-    network_defaults: ClassVar[dict[str, Any]] = {"single_controller": True}
+    network_defaults: ClassVar[dict[str, Any]] = {**MADDPGSettings.network_defaults, "single_controller": True}
 
 
 # By the name that `run:` takes: the algorithm's class, and its settings.

@@ -22,8 +22,9 @@ from uav_marl.policies.folders import PROGRESS_FILE
 from uav_marl.policies.loading import load_policy
 from uav_marl.scenarios.files import is_scenario_file, open_scenario, read_scenario
 from uav_marl.training.experiments import Checkpointing, make_experiment, read_experiments
+from uav_marl.training.inheritance import first_defaults
 from uav_marl.training.progress import digest, plain
-from uav_marl.training.run_folders import locked
+from uav_marl.training.run_folders import training_in
 from uav_marl.training.settings import ALGORITHMS
 from uav_marl.training.sources import Sources, sources_of
 from uav_marl.training.stopping import STEPS
@@ -41,6 +42,7 @@ CURVE_POINTS = 50
 QUICK_EPISODES, QUICK_ITERATIONS, QUICK_SEEDS = 10, 2, 2
 
 Update = Callable[[str, float, str], None]
+Scenario = tuple[Any, dict[str, Any]]  # `env` and `env_config`
 
 
 @dataclass
@@ -72,6 +74,24 @@ def _sources(trial: Trial) -> Sources:
     return trial.sources() | sources_of([], trial.restore and trial.restore / PROGRESS_FILE)
 
 
+def _with_kept_layout(env: Any, env_config: dict[str, Any], seed: int) -> Scenario:
+    """Users start every episode where they start the first that is played in training with ``seed``."""
+    from uav_marl.training.seeds import episode_seeds
+
+    simulator = open_scenario(env, env_config)
+    simulator.reset(episode_seeds(seed, runner=0, iteration=0, episode=0, worlds=1))
+    layout = {"kind": "points", "positions_m": simulator.user_m[0].tolist()}
+    users = {**env_config.get("users", {}), "layout": layout}
+    return env, {**env_config, "area_m": list(simulator.config.area_m), "users": users}
+
+
+def _defaults(trial: Trial) -> dict[str, Any] | None:
+    if trial.run not in ALGORITHMS:
+        return None
+    rule = ALGORITHMS[trial.run][1]
+    return rule.parse({}).model_dump() | (first_defaults(rule) if trial.first_defaults else rule.network_defaults)
+
+
 class StudyRun:
     """Making one checks the whole study. Its trials live in ``out/runs``, under a digest of their settings."""
 
@@ -93,11 +113,11 @@ class StudyRun:
         for name, case in self.study.all_cases.items():
             simulator = next(entry.simulator for entry in self.entries if entry.point.case == name)
             known = ["reward", tables.TOTAL_COST, *metric_names(simulator.config)]
-            for metric in *case.columns, *(part.metric for part in self.study.parts.values() if part.case == name):
+            for metric in *case.columns, *(part.metric for part in self.study.parts.values() if name in part.cases):
                 if metric not in known:
                     raise InputError(f"{simulator.name} has no metric {metric!r}. {suggest(metric, known)}")
 
-    def _scenario(self, env: str, env_config: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def _scenario(self, env: str, env_config: Mapping[str, Any]) -> Scenario:
         return read_scenario(
             self._source / env if is_scenario_file(env) else env, with_paths_from(self._source, env_config)
         )
@@ -106,7 +126,19 @@ class StudyRun:
         if self._quick:
             seeds = point.seeds[: QUICK_SEEDS if point.sweep == BASE else 1]
             point = dataclasses.replace(point, seeds=seeds, episodes=QUICK_EPISODES)
-        here, own = (self._scenario(point.env, one.env_config) for one in (point, self.study.all_cases[point.case]))
+        case = self.study.all_cases[point.case]
+        here, own = (self._scenario(point.env, one.env_config) for one in (point, case))
+        if not case.keep_layout:
+            return self._entries_in(point, here, own)
+        entries = []
+        for seed in point.seeds:
+            kept = (_with_kept_layout(*scenario, seed) for scenario in (here, own))
+            found = self._entries_in(dataclasses.replace(point, seeds=(seed,)), *kept)
+            entries += [dataclasses.replace(entry, seed=seed) for entry in found]
+        return entries
+
+    def _entries_in(self, point: Point, here: Scenario, own: Scenario) -> list[Entry]:
+        """``here`` is the point's scenario, and ``own`` that of its case, which methods learn on unless retrained."""
         simulator = open_scenario(*here)
         moved = simulator.config != open_scenario(*own).config
         counts = [(one.config.users.count, one.config.uavs.count) for one in (simulator, open_scenario(*own))]
@@ -148,13 +180,12 @@ class StudyRun:
                 f"methods.{label}: its experiment's {key} has no effect in a study, where all train to the stop"
             )
         # A trial's folder ignores the stop, the defaults and the user's code. A study's must not.
-        defaults = ALGORITHMS[experiment.run][1].parse({}) if experiment.run in ALGORITHMS else None
-        sources = experiment.script_sources | _sources(trials[0])
-        fixed = digest([trials[0].stop, defaults and defaults.model_dump(), *sorted(sources)])[:6]
+        trial = trials[0].placed_in(self._work)
+        sources = experiment.script_sources | _sources(trial)
+        fixed = digest([trial.stop, _defaults(trial), *sorted(sources)])[:6]
         return dataclasses.replace(
-            trials[0],
+            trial,
             label=f"{label[:40]}_seed={changes['seed']}_{fixed}",
-            parent=self._work,
             checkpointing=Checkpointing(num_to_keep=1),
             search=None,
         )
@@ -162,7 +193,7 @@ class StudyRun:
     def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> dict[str, pd.DataFrame]:
         """The study's tables, by name."""
         self._work.mkdir(parents=True, exist_ok=True)
-        with locked(self._work):
+        with training_in(self._work, self.study.title, {}):
             if waiting := [trial for trial in self.trials if not trial.finished()]:
                 self._train(waiting, make_cluster(), update)
             episodes: tables.Episodes = defaultdict(dict)

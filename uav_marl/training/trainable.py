@@ -20,9 +20,11 @@ from uav_marl.policies.folders import POLICY_FOLDER, PROGRESS_FILE, checkpoints
 from uav_marl.policies.loading import load_policy
 from uav_marl.training import building, progress, rllib_algorithms, signals, stopping
 from uav_marl.training.algorithm import ColumnarAlgorithm
+from uav_marl.training.inheritance import FIRST_RELEASE
 from uav_marl.training.seeds import SEARCH_SEED
 from uav_marl.training.trial_log import TrialLog
 from uav_marl.training.trials import Trial
+from uav_marl.version import __version__
 from uav_marl.world.task import Task
 
 CHECKPOINT_EVERY_S = 30
@@ -142,6 +144,7 @@ class TrialTrainable(tune.Trainable):
             if scoring:
                 self._result["score"] = self._score(partial)
             state = json.loads((partial / PROGRESS_FILE).read_bytes()) if (partial / PROGRESS_FILE).exists() else {}
+            state["began_with"] = FIRST_RELEASE if self._trial.of_first_release() else __version__
             progress.write_progress(partial, self._result, {"seed": self._algorithm.config.seed, **state})
             final = folder / f"checkpoint_{int(self._result['training_iteration']):06d}"
             shutil.rmtree(final, ignore_errors=True)  # only a damaged one can be there

@@ -1,23 +1,26 @@
 """An experiment's trials: their settings, their folders, and how far they have come."""
 
 import dataclasses
+import functools
 import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from uav_marl.errors import InputError
+from uav_marl.names import is_class_path
 from uav_marl.policies.folders import WEIGHTS_FILE, checkpoints, find_checkpoint, find_policy
 from uav_marl.scenarios import SCENARIOS, is_scenario
 from uav_marl.scenarios.files import open_scenario, self_contained
-from uav_marl.training import spaces, stopping
+from uav_marl.training import run_folders, spaces, stopping
 from uav_marl.training.experiments import Checkpointing, Experiment, Search, algorithm_name
+from uav_marl.training.inheritance import FIRST_RELEASE, began_with
 from uav_marl.training.old_keys import current_config
 from uav_marl.training.progress import digest, is_whole, last_result, read_progress
-from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES
+from uav_marl.training.settings import ALGORITHMS, BUDGET_EPISODES, RuleSettings
 from uav_marl.training.sources import Sources, sources_of
 from uav_marl.world.sections import with_values
 from uav_marl.world.settings import MAX_LINKS
@@ -31,11 +34,20 @@ PRUNED_FILE = "stopped-by-scheduler"
 _RESOURCE_KEYS = re.compile(r"num_(env_runners|learners|[cg]pus.*)$")
 
 
+def _rule_of(run: Any) -> type[RuleSettings]:
+    """The class of an algorithm's settings; for RLlib's own, their base. Only a user's class needs Ray loaded."""
+    if isinstance(run, str) and not is_class_path(run):
+        return ALGORITHMS[run][1] if run in ALGORITHMS else RuleSettings
+    from uav_marl.training.building import algorithm_class
+
+    return getattr(algorithm_class(run).get_default_config(), "Settings", RuleSettings)
+
+
 @dataclass(frozen=True)
 class Trial:
     run: Any
     config: dict[str, Any]  # the algorithm's, with `env`
-    stop: dict[str, float]
+    given_stop: dict[str, float]
     label: str
     varied: dict[str, Any] = dataclasses.field(default_factory=dict)
     checkpointing: Checkpointing = dataclasses.field(default_factory=Checkpointing)
@@ -43,6 +55,24 @@ class Trial:
     restore: Path | None = None
     parent: Path = Path()
     repeat: int = 0  # how many trials before it would have had its folder
+    first_defaults: bool = False  # whether the first release began the run that it is in
+
+    @functools.cached_property
+    def stop(self) -> dict[str, float]:
+        if self.given_stop:
+            return self.given_stop
+        if (simulator := self.simulator()) is None:
+            return {stopping.EPISODES: BUDGET_EPISODES}
+        budgets = {} if self.of_first_release() else _rule_of(self.run).budget_episodes
+        return {stopping.STEPS: budgets.get(simulator.name, BUDGET_EPISODES) * simulator.config.slots}
+
+    def placed_in(self, run: Path) -> Self:
+        return dataclasses.replace(self, parent=run, first_defaults=run_folders.began_with(run) == FIRST_RELEASE)
+
+    def of_first_release(self) -> bool:
+        """Such a trial keeps that release's defaults."""
+        checkpoint = self.checkpoint()
+        return self.first_defaults or bool(checkpoint and began_with(checkpoint) == FIRST_RELEASE)
 
     @property
     def folder(self) -> Path:
@@ -105,7 +135,7 @@ def make_trial(
         f"{path[-1]}={value:.3g}" if isinstance(value, float) else f"{path[-1]}={value}"
         for path, value in point.items()
     ]
-    trial = Trial(
+    return Trial(
         experiment.run,
         config,
         experiment.stop,
@@ -116,15 +146,6 @@ def make_trial(
         experiment.restore and find_checkpoint(experiment.restore).resolve(),
         repeat=repeat,
     )
-    if trial.stop:
-        return trial
-    simulator = trial.simulator()
-    budget: dict[str, float] = (
-        {stopping.STEPS: BUDGET_EPISODES * simulator.config.slots}
-        if simulator
-        else {stopping.EPISODES: BUDGET_EPISODES}
-    )
-    return dataclasses.replace(trial, stop=budget)
 
 
 def ranges_of(experiment: Experiment) -> list[spaces.Axis]:

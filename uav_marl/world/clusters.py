@@ -18,8 +18,14 @@ def _k_means(centre_m: FloatArray, user_m: FloatArray) -> tuple[FloatArray, Floa
     return centre_m, total(squared_distance_m2(centre_m, user_m).min(1))
 
 
+def matched_m(uav_m: FloatArray, place_m: FloatArray) -> FloatArray:
+    """The places ``[world, uav, 2]``, shared out among the UAVs so that the squared flights are least in sum."""
+    order = np.array([linear_sum_assignment(costs)[1] for costs in squared_distance_m2(uav_m, place_m)])
+    return np.take_along_axis(place_m, order[..., None], 1)
+
+
 def cluster_centres_m(uav_m: FloatArray, user_m: FloatArray) -> FloatArray:
-    """A k-means centre ``[world, uav, 2]`` for each UAV, matched so that the squared flights are least in sum."""
+    """A k-means centre ``[world, uav, 2]`` for each UAV."""
     worlds, uavs = np.arange(len(uav_m)), uav_m.shape[1]
     spread_m = np.empty((len(worlds), uavs, 2), np.float32)
     gap_m2 = squared_distance_m2(user_m.mean(1, keepdims=True), user_m)[:, 0]
@@ -28,6 +34,4 @@ def cluster_centres_m(uav_m: FloatArray, user_m: FloatArray) -> FloatArray:
         to_new_m2 = squared_distance_m2(spread_m[:, index, None], user_m)[:, 0]
         gap_m2 = np.minimum(gap_m2, to_new_m2) if index else to_new_m2
     (near_m, near_error), (far_m, far_error) = _k_means(uav_m[..., :2], user_m), _k_means(spread_m, user_m)
-    centre_m = np.where((far_error < SWITCH_GAIN * near_error)[:, None, None], far_m, near_m)
-    order = np.array([linear_sum_assignment(costs)[1] for costs in squared_distance_m2(uav_m, centre_m)])
-    return centre_m[worlds[:, None], order]
+    return matched_m(uav_m, np.where((far_error < SWITCH_GAIN * near_error)[:, None, None], far_m, near_m))

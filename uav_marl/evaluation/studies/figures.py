@@ -35,9 +35,9 @@ AXIS_LABELS = {
 _COLOURS = {
     "spor": "#0072b2", "madrl-zx": "#0072b2", "ppo": "#56b4e9", "madrl-nozx": "#56b4e9", "ddpg": "#e69f00",
     "maddpg": "#cc79a7", "centroid": "#cc79a7", "spor-set": "#009e73", "mappo-set": "#009e73", "planner": "#000000",
-    "fixed": "#d55e00", "local": "#d55e00", "random": "#888888",
+    "fixed": "#d55e00", "local": "#d55e00", "random": "#888888", "centre": "#882255", "hotspots": "#882255",
 }  # fmt: skip
-_SPARE_COLOURS = ["#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#661100"]
+_SPARE_COLOURS = ["#332288", "#117733", "#999933", "#44aa99", "#aa4499", "#661100"]
 _MARKERS = "osD^vP*X"
 _STYLE: Any = {
     "font.size": 9,

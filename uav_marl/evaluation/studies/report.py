@@ -13,6 +13,10 @@ from uav_marl.files import write
 
 REPORT_FILE = "README.md"
 QUICK_NOTICE = "**A quick run: it shows that the study works, and its numbers mean nothing.**"
+KEPT_NOTICE = (
+    "Each training seed draws one layout of users, and keeps it for training and testing. Every method is tested on "
+    "each of these layouts, so the intervals count the spread between layouts too."
+)
 
 
 def escaped(text: object) -> str:
@@ -38,18 +42,16 @@ def method_table(summary: pd.DataFrame, case: str, columns: Sequence[str] = ()) 
 
 
 def claims_table(study: Study, claims: pd.DataFrame) -> str:
-    reasons = {claim.text: claim.reason for claim in study.claims}
-    rows = (
-        [
-            row["claim"],
-            row["paper"],
-            f"{Estimate(row['mean'], row['half_width'])} {row['unit']} {row['worst_case']}",
-            row["verdict"],
-            "" if row["verdict"] == "holds" else reasons.get(row["claim"], ""),
-        ]
-        for row in claims.to_dict("records")
-    )
-    return markdown_table(["claim", "paper", "ours", "verdict", "why not"], rows)
+    reasons = {(claim.text, case): claim.reason_in(case) for claim in study.claims for case in claim.cases}
+    first_case = {claim.text: claim.cases[0] for claim in study.claims}  # tables of format 1 have no cases
+    by_case = any(len(claim.cases) > 1 for claim in study.claims)
+    rows = []
+    for row in claims.to_dict("records"):
+        case = row.get("case", first_case.get(row["claim"], ""))
+        ours = f"{Estimate(row['mean'], row['half_width'])} {row['unit']} {row['worst_case']}"
+        why_not = "" if row["verdict"] == "holds" else reasons.get((row["claim"], case), "")
+        rows.append([row["claim"], row["paper"], *[case] * by_case, ours, row["verdict"], why_not])
+    return markdown_table(["claim", "paper", *["case"] * by_case, "ours", "verdict", "why not"], rows)
 
 
 def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
@@ -89,11 +91,14 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
             claims_table(study, read_table(folder, "claims")),
         ]
     for name, case in study.all_cases.items():
-        parts += [f"## {'Methods' if name == MAIN else escaped(name)}", method_table(summary, name, case.columns)]
+        parts += [f"## {'Methods' if name == MAIN else escaped(name)}", KEPT_NOTICE * case.keep_layout]
+        parts.append(method_table(summary, name, case.columns))
         for file, figure in study.figures.items():
             if figure.case == name:
                 caption = escaped(f"{figure.caption} {_caption(study, figure, summary)}")
                 parts += [f"![{escaped(file)}]({file}.png)", f"{caption} [PDF]({file}.pdf)"]
+    if study.references:
+        parts += ["## References", "\n".join(f"- {escaped(one)}" for one in study.references)]
     write(folder / REPORT_FILE, "\n\n".join(filter(None, parts)) + "\n")
 
 

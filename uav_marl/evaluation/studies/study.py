@@ -60,12 +60,15 @@ class Case(Section):
     env_config: dict[str, Any] = Field(default_factory=dict)
     methods: dict[str, Method] = Field(default_factory=dict)
     sweeps: dict[FileName, Sweep] = Field(default_factory=dict)
+    keep_layout: Flag = False  # each training seed draws one layout of users, for all its training and testing
     columns: tuple[str, ...] = ()  # the metrics in the report's table; by default all
 
     @pydantic.model_validator(mode="after")
     def _whole(self) -> Self:
         if (self.env is None) != (not self.methods):
             raise SettingError("env" if self.methods else "methods", "is required")
+        if several := [name for name, method in self.methods.items() if self.keep_layout and len(method.policy) > 1]:
+            raise SettingError(f"methods.{several[0]}.policy", "must be one policy, to be tried on each kept layout")
         if BASE in self.sweeps:
             raise SettingError(f"sweeps.{BASE}", "stands for a case's own settings in the tables; choose another name")
         for name, sweep in self.sweeps.items():
@@ -88,6 +91,10 @@ class Figure(Section):
     method: str | None = None  # of a snapshot
     caption: str = ""
 
+    @property
+    def cases(self) -> tuple[str, ...]:
+        return (self.case,)
+
     @pydantic.model_validator(mode="after")
     def _all_is_used(self) -> Self:
         for key, kind in ("sweep", "sweep"), ("method", "snapshot"):
@@ -104,7 +111,7 @@ class Claim(Section):
 
     text: str
     paper: str
-    case: str = MAIN
+    case: Annotated[tuple[str, ...], Field(min_length=1), OneOrMore, DISTINCT] = (MAIN,)  # it gets a verdict in each
     method: str
     metric: str = "reward"
     sweep: str | None = None
@@ -114,7 +121,14 @@ class Claim(Section):
     percent: Flag = False
     above: Number | None = None
     below: Number | None = None
-    reason: str = ""  # shown unless it holds
+    reason: str | dict[str, str] = ""  # shown unless it holds; one, or one for each case
+
+    @property
+    def cases(self) -> tuple[str, ...]:
+        return self.case
+
+    def reason_in(self, case: str) -> str:
+        return self.reason if isinstance(self.reason, str) else self.reason.get(case, "")
 
     @pydantic.model_validator(mode="after")
     def _one_bound(self) -> Self:
@@ -122,6 +136,8 @@ class Claim(Section):
             raise ValueError("give either `above` or `below`")
         if self.percent and not self.against and self.against_at is None:
             raise SettingError("percent", "needs `against` or `against_at`")
+        for case in () if isinstance(self.reason, str) else self.reason:
+            _check_known("reason", case, self.case)
         return self
 
 
@@ -143,6 +159,7 @@ class Point:
 class Study(Case):
     title: str
     about: str = ""
+    references: Annotated[tuple[str, ...], OneOrMore] = ()
     seeds: Seeds = (0, 1, 2)
     episodes: Count = 1000
     cases: dict[FileName, Case] = Field(default_factory=dict)
@@ -165,12 +182,12 @@ class Study(Case):
             raise SettingError("methods", "is required")
         if self.methods and MAIN in self.cases:
             raise SettingError(f"cases.{MAIN}", "is the name of the file's top level; choose another")
-        for key in () if self.methods else ("env_config", "sweeps", "columns"):
+        for key in () if self.methods else ("env_config", "sweeps", "columns", "keep_layout"):
             if getattr(self, key):
                 raise SettingError(key, "has no effect, as the top level has no methods; put it in a case")
-        for key, part in self.parts.items():
-            _check_known(f"{key}.case", part.case, self.all_cases)
-            case = self.all_cases[part.case]
+        for key, part, name in [(key, one, name) for key, one in self.parts.items() for name in one.cases]:
+            _check_known(f"{key}.case", name, self.all_cases)
+            case = self.all_cases[name]
             methods, values = list(case.methods), ()
             if part.sweep or getattr(part, "kind", None) == "sweep":
                 _check_known(f"{key}.sweep", part.sweep, case.sweeps)

@@ -51,19 +51,17 @@ def summary_table(episodes: Episodes) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*WHERE, "metric", "mean", "half_width", "runs", "episodes"])
 
 
-def _estimates(study: Study, claim: Claim, episodes: Episodes) -> Iterator[tuple[str, Estimate]]:
+def _estimates(study: Study, claim: Claim, case: str, episodes: Episodes) -> Iterator[tuple[str, Estimate]]:
     """Each comparison that the claim covers, and what it is of."""
-    values: Any = claim.at or (study.all_cases[claim.case].sweeps[claim.sweep].values if claim.sweep else [None])
+    values: Any = claim.at or (study.all_cases[case].sweeps[claim.sweep].values if claim.sweep else [None])
     rivals = claim.against or [claim.method if claim.against_at is not None else None]
     for value, rival in itertools.product(values, rivals):
-        runs = episodes[claim.case, claim.sweep or BASE, value, claim.method]
+        runs = episodes[case, claim.sweep or BASE, value, claim.method]
         note = ([f"at {value:g}"] if len(values) > 1 else []) + ([f"against {rival}"] if len(rivals) > 1 else [])
         if rival is None:
             yield " ".join(note), estimate_over_runs(_matrix(runs, claim.metric))
             continue
-        others = episodes[
-            claim.case, claim.sweep or BASE, value if claim.against_at is None else claim.against_at, rival
-        ]
+        others = episodes[case, claim.sweep or BASE, value if claim.against_at is None else claim.against_at, rival]
         own, base = _matrix(runs, claim.metric), _matrix(others, claim.metric)
         if min(len(own), len(base)) > 1:  # runs pair up in order; a policy that was not trained pairs with each
             own, base = own[: len(base)], base[: len(own)]
@@ -83,11 +81,12 @@ def _judged(claim: Claim, estimate: Estimate) -> tuple[int, float]:
 def claim_table(study: Study, episodes: Episodes) -> pd.DataFrame:
     """A claim holds if all its intervals are on the right side of the bound, and fails if one is wholly beyond it."""
     rows = []
-    for claim in study.claims:
-        judged = [(_judged(claim, estimate), note, estimate) for note, estimate in _estimates(study, claim, episodes)]
+    for claim, case in [(one, case) for one in study.claims for case in one.cases]:
+        estimates = _estimates(study, claim, case, episodes)
+        judged = [(_judged(claim, estimate), note, estimate) for note, estimate in estimates]
         (verdict, _), note, estimate = min(judged, key=lambda one: one[0])
-        rows.append([claim.text, claim.paper, *estimate, "%" * claim.percent, note, VERDICTS[verdict]])
-    return pd.DataFrame(rows, columns=["claim", "paper", "mean", "half_width", "unit", "worst_case", "verdict"])
+        rows.append([claim.text, claim.paper, *estimate, "%" * claim.percent, note, VERDICTS[verdict], case])
+    return pd.DataFrame(rows, columns=["claim", "paper", "mean", "half_width", "unit", "worst_case", "verdict", "case"])
 
 
 def write_tables(folder: Path, tables: dict[str, pd.DataFrame]) -> None:

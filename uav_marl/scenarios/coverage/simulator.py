@@ -22,6 +22,7 @@ class CoverageSimulator(Simulator[CoverageSettings]):
     Settings = CoverageSettings
     baselines: ClassVar[Mapping[str, str]] = {
         "fixed": f"{__package__}.baselines:Fixed",
+        "centre": f"{__package__}.baselines:Centre",
         "centroid": f"{__package__}.baselines:Centroid",
         "planner": f"{__package__}.planner:Planner",
     }

@@ -20,6 +20,7 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
     name = "offloading_v0"
     Settings = OffloadingSettings
     baselines: ClassVar[Mapping[str, str]] = {
+        "hotspots": f"{__package__}.baselines:Hotspots",
         "local": f"{__package__}.baselines:Local",
         "planner": f"{__package__}.planner:Planner",
     }
