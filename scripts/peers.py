@@ -17,8 +17,8 @@ import plain_maddpg
 
 from uav_marl.benchmark import workloads
 from uav_marl.benchmark.timing import measure
-from uav_marl.files import prepare_folder, write_csv
-from uav_marl.training.settings import MADRLZXSettings, SPORSettings
+from uav_marl.config.files import prepare_folder, write_csv
+from uav_marl.training.rules.settings import MADRLZXSettings, SPORSettings
 
 PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0"]
 HERE = Path(__file__).parent

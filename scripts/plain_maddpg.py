@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from uav_marl.envs import offloading_v0
-from uav_marl.training.settings import MADRLZXSettings
+from uav_marl.training.rules.settings import MADRLZXSettings
 
 
 def _mlp(*widths: int) -> nn.Sequential:

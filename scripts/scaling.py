@@ -11,7 +11,7 @@ import pandas as pd
 
 from uav_marl.benchmark import workloads
 from uav_marl.benchmark.timing import measure
-from uav_marl.files import prepare_folder, write_csv
+from uav_marl.config.files import prepare_folder, write_csv
 
 RUNS: dict[str, tuple[str, dict[str, Any]]] = {
     "SPOR": ("coverage_v0", {}),
@@ -32,8 +32,8 @@ def costs_us(run: str, scenario: str, config: dict[str, Any]) -> list[float]:
     """For each step: sampling; a sample's and the weights' trip through Ray's object store; and learning."""
     import ray
 
-    from uav_marl.training.building import build
-    from uav_marl.training.trials import Trial
+    from uav_marl.experiments.building import build
+    from uav_marl.experiments.trials import Trial
 
     algorithm = build(Trial(run, {**config, "env": scenario}, {}, run))
     runner = algorithm.env_runner

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
+from uav_marl.experiments.stopping import STEPS
 from uav_marl.policies.folders import find_policy
 from uav_marl.policies.loading import SHIPPED
 from uav_marl.policies.manifest import Manifest
-from uav_marl.training.stopping import STEPS
 
 name, trial = sys.argv[1], Path(sys.argv[2])
 source, params = find_policy(trial), json.loads((trial / "params.json").read_bytes())

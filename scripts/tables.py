@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from uav_marl.config.files import plain_text
 from uav_marl.evaluation.statistics import Estimate
-from uav_marl.evaluation.studies.report import markdown_table, method_table
-from uav_marl.evaluation.studies.study import BASE, read_study
-from uav_marl.evaluation.studies.tables import read_table
-from uav_marl.files import plain_text
+from uav_marl.experiments.studies.report import markdown_table, method_table
+from uav_marl.experiments.studies.study import BASE, read_study
+from uav_marl.experiments.studies.tables import read_table
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"

@@ -11,9 +11,9 @@ import psutil
 import yaml
 
 from tests.cli.conftest import ROOT, small, wait_for, write
-from uav_marl.training import building
-from uav_marl.training.experiments import read_experiments
-from uav_marl.training.trials import planned_trials
+from uav_marl.experiments import building
+from uav_marl.experiments.experiment_files import read_experiments
+from uav_marl.experiments.trials import planned_trials
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 

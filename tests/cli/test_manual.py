@@ -15,11 +15,12 @@ MODULE = "\n".join(code for _, code in BLOCKS if code.startswith("# mine.py"))
 def test_the_examples_run(shell):
     (shell.folder / "mine.py").write_text(MODULE)
     python = [code for language, code in BLOCKS if language == "python" and not code.startswith("# mine.py")]
-    assert len(python) == 5
+    assert len(python) == 8
     shell.run("python", "-c", "\n".join(f"exec({code!r}, {{}})" for code in python))
     assert (shell.folder / "rates.png").exists()
     shell.run("sh", "-ec", "\n".join(code for language, code in BLOCKS if language == "sh"))
-    assert "learners/default_policy/drift" in shell.results()[0]
+    assert "learners/default_policy/drift" in shell.results("runs/mine/*")[0]
+    assert shell.results("runs/collect/*")[-1]["env_runners/collected_mbit"] > 0
 
 
 def test_a_plan_trains_with_a_plug_in_channel_on_a_remote_runner(shell, call):

@@ -1,4 +1,3 @@
-import itertools
 import re
 import subprocess
 import tracemalloc
@@ -11,11 +10,11 @@ from PIL import Image
 
 import uav_marl
 from tests.cli.conftest import BIN, ROOT
-from uav_marl.evaluation.episodes import play
+from uav_marl.drawing.frames import Picture
+from uav_marl.evaluation.animation import trajectories
 from uav_marl.evaluation.statistics import estimate
 from uav_marl.scenarios.files import open_scenario
 from uav_marl.scenarios.offloading.picture import OffloadingPicture
-from uav_marl.world.picture import Picture
 from uav_marl.world.settings import WorldSettings
 
 
@@ -75,11 +74,11 @@ def test_bad_input(call, arguments, message):
 
 
 def test_a_png_is_one_drawing_with_the_whole_trail(call, monkeypatch):
-    simulator = open_scenario("offloading_v0")
-    picture = OffloadingPicture(simulator)
-    for step in itertools.islice(play(simulator, uav_marl.load_policy("random", simulator.config), [0]), 5):
-        expected = picture.draw(0, {"reward": step.rewards, **step.metrics})
-    assert picture._trails[0][0].tolist() == [[20, 100, 20], [50, 100, 20], [100, 100, 20]]
+    rules = open_scenario("offloading_v0")
+    *_, trajectory = trajectories(rules, uav_marl.load_policy("random", rules.config), seed=0, slots=5)
+    expected = OffloadingPicture(rules).draw(trajectory)
+    assert len(trajectory.path_m) == 6
+    assert trajectory.path_m[0].tolist() == [[20, 100, 20], [50, 100, 20], [100, 100, 20]]
     monkeypatch.setattr(OffloadingPicture, "draw", spy := mock.create_autospec(Picture.draw, side_effect=Picture.draw))
     call("render", "offloading_v0", "random", "--out", "a.png", "--slot", 5)
     assert spy.call_count == 1 and Image.open("a.png").tobytes() == expected.tobytes()

@@ -9,9 +9,9 @@ import pytest
 import safetensors.numpy
 
 from tests.cli.conftest import ROOT, only, small, write
-from uav_marl.training.experiments import make_experiment, read_experiments
-from uav_marl.training.stopping import STEPS
-from uav_marl.training.trials import planned_trials
+from uav_marl.experiments.experiment_files import make_experiment, read_experiments
+from uav_marl.experiments.stopping import STEPS
+from uav_marl.experiments.trials import planned_trials
 
 OLD = ROOT / "tests/training/formats/1/folders"
 VARIANT = """
@@ -27,9 +27,9 @@ class Variant(OffloadingSimulator):
 """
 FOLDERS = """
 from pathlib import Path
-from uav_marl import reads
-from uav_marl.evaluation.studies.study import read_study
-from uav_marl.training.studies import StudyRun
+from uav_marl.config import reads
+from uav_marl.experiments.studies.study import read_study
+from uav_marl.experiments.studies.running import StudyRun
 reads.watch()
 print(StudyRun(read_study(Path("study.yaml")), Path(), Path("out"), False).trials[0].folder.name)
 """
@@ -170,9 +170,20 @@ def test_a_study_of_0_1_trains_a_further_seed_with_the_defaults_of_the_first(cal
 
 
 def test_a_study_of_format_1_goes_on(call, monkeypatch):
-    monkeypatch.setattr("uav_marl.training.cluster.Cluster.connect", lambda *_: pytest.fail("it trained again"))
+    monkeypatch.setattr(
+        "uav_marl.training.cluster.connection.Cluster.connect", lambda *_: pytest.fail("it trained again")
+    )
     shutil.copytree(OLD, ".", dirs_exist_ok=True)
     Path("other.yaml").write_text(Path("study.yaml").read_text().replace("spor:", "mine:"))
     assert "--overwrite" in call("study", "other.yaml", "--out", "study", status=2)
     call("study", "study.yaml", "--out", "study")
     pd.testing.assert_frame_equal(*(pd.read_csv(folder / "study/summary.csv") for folder in (Path(), OLD)), rtol=1e-4)
+
+
+def test_a_run_of_one_of_rllibs_own_algorithms_in_format_1_goes_on(train):
+    """Its pickles name modules that have moved since."""
+    shutil.copytree(OLD, ".", dirs_exist_ok=True)
+    train("file", "ppo.yaml", "--storage-path", "stored", "--resume", "--stop", '{"training_iteration": 2}')
+    results = pd.read_json(only("stored/rllibs-own/*/result.json"), lines=True)
+    assert results["training_iteration"].tolist() == [1, 2]
+    assert results["num_env_steps_sampled_lifetime"].tolist() == [8, 16]

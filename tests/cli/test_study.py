@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -6,9 +7,13 @@ import pytest
 
 import uav_marl
 from tests.cli.conftest import ROOT, small, wait_for, write
+from tests.helpers import batch
 from uav_marl.evaluation.statistics import estimate_over_runs
-from uav_marl.evaluation.studies.study import read_study
-from uav_marl.training.studies import StudyRun
+from uav_marl.experiments.stopping import STEPS
+from uav_marl.experiments.studies.running import StudyRun
+from uav_marl.experiments.studies.study import read_study
+from uav_marl.training.rules.seeds import episode_seeds
+from uav_marl.training.rules.settings import ALGORITHMS
 
 SETTINGS = {"slots": 10, "users": {"count": 3}}
 CLAIM = {"paper": "N/A", "method": "=mine|", "against": "planner"}
@@ -65,6 +70,51 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     assert not {"ray", "torch"} & {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert len(list(out.glob("*.p[nd][gf]"))) == 8 and (out / "README.md").read_text() == report
     assert "would overwrite" in call("study", "study.yaml", "--out", "out", "--quick", status=2)
+
+
+def test_each_seed_keeps_the_layout_of_its_first_training_episode(call, tmp_path, local_ray):
+    methods = {"mine": {"experiment": small(iterations=1)}, "local": {"policy": "local"}}
+    fresh = {"env": "offloading_v0", "env_config": SETTINGS, "methods": methods}
+    claim = {"text": "good", "paper": "", "case": ["fresh", "kept"], "method": "local", "above": 99}
+    claims, cases = (
+        [{**claim, "reason": {"kept": "Not there."}}],
+        {"fresh": fresh, "kept": {**fresh, "keep_layout": True}},
+    )
+    write(tmp_path / "study.yaml", seeds=[3, 4], episodes=5, cases=cases, claims=claims, references="A <paper>")
+    call("study", "study.yaml", "--out", "out")
+    runs = pd.read_csv("out/runs.csv").query("case == 'kept'").set_index(["method", "training_seed"])["reward"]
+    for seed in 3, 4:
+        simulator = batch("offloading_v0", **SETTINGS)
+        simulator.reset(episode_seeds(seed, 0, 0, 0, 1))
+        users = {"layout": {"kind": "points", "positions_m": simulator.state.users.position_m[0].tolist()}}
+        params = {file.parent: json.loads(file.read_text()) for file in tmp_path.glob("out/runs/*/params.json")}
+        (trial,) = [key for key, one in params.items() if one["config"]["env_config"]["users"] == {"count": 3, **users}]
+        assert params[trial]["config"]["seed"] == seed
+        for method, policy in ("mine", trial), ("local", "local"):
+            rewards = uav_marl.evaluate("offloading_v0", policy, 5, 0, {"slots": 10, "users": users})["reward"]
+            assert runs[method, seed] == pytest.approx(rewards.mean(), rel=1e-5)
+    report = (tmp_path / "out/README.md").read_text()
+    lines = [line for line in report.splitlines() if line.startswith("| good")]
+    assert [("| fresh |" in line, "Not there." in line) for line in lines] == [(True, False), (False, True)]
+    assert r"- A \<paper\>" in report
+
+
+@pytest.mark.parametrize(("name", "updates"), [("spor", 12_000), ("madrl-zx", 31_187)])
+def test_the_papers_methods_have_equal_updates_at_every_point(name, updates, tmp_path):
+    file = ROOT / f"tuning/studies/{name}.yaml"
+    study = read_study(file)
+    for trial in StudyRun(study, file.parent, tmp_path, quick=False).trials:
+        settings = ALGORITHMS[trial.run][1]
+        rule, steps = (
+            settings.parse({k: v for k, v in trial.config.items() if k in settings.model_fields}),
+            trial.stop[STEPS],
+        )
+        if rule.network == "flat":
+            assert steps * rule.num_epochs / rule.minibatch_size == updates
+        elif rule.network == "actors":
+            learning_steps = steps - rule.num_steps_sampled_before_learning_starts
+            assert int(learning_steps * rule.training_intensity / rule.train_batch_size) == updates
+    assert all(len(case.sweeps["users"].values) >= 4 for case in study.all_cases.values())
 
 
 def test_a_run_whose_settings_changed_is_not_reused(tmp_path):

@@ -9,9 +9,9 @@ import safetensors.numpy
 
 import uav_marl
 from tests.cli.conftest import ROOT, only, small, write
+from uav_marl.experiments.experiment_files import read_experiments
+from uav_marl.experiments.runs import Run
 from uav_marl.policies.folders import checkpoints
-from uav_marl.training.experiments import read_experiments
-from uav_marl.training.runs import Run
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,9 @@ from uav_marl.training.runs import Run
     ],
 )
 def test_bad_input_names_the_cause_before_ray_starts(call, monkeypatch, arguments, message):
-    monkeypatch.setattr("uav_marl.training.cluster.Cluster.connect", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(
+        "uav_marl.training.cluster.connection.Cluster.connect", lambda *_: pytest.fail("Ray was started")
+    )
     write(Path("ok.yaml"), one=small())
     write(Path("misspelt.yaml"), one={**small(), "stopp": {}})
     Path("broken.yaml").write_text("one:\n  run: SPOR\n env: coverage_v0\n")
@@ -86,8 +88,8 @@ def test_the_experiment_files_are_valid(file, tmp_path):
     ],
 )
 def test_the_default_stop_is_the_methods_budget(run, env, steps):
-    from uav_marl.training.experiments import make_experiment
-    from uav_marl.training.trials import planned_trials
+    from uav_marl.experiments.experiment_files import make_experiment
+    from uav_marl.experiments.trials import planned_trials
 
     (trial,) = planned_trials(make_experiment("one", {"run": run, "env": env}, {}))
     assert trial.stop == {"num_env_steps_sampled_lifetime": steps}
@@ -216,6 +218,8 @@ def test_a_trial_whose_learner_dies_starts_again_whatever_the_other_says(train):
 
 
 def test_the_object_store_has_the_size_that_is_asked_for(call, monkeypatch):
-    monkeypatch.setattr("uav_marl.training.cluster.start_ray", start := mock.Mock(side_effect=OSError("enough")))
+    monkeypatch.setattr(
+        "uav_marl.training.cluster.connection.start_ray", start := mock.Mock(side_effect=OSError("enough"))
+    )
     call("train", "-f", write(Path("one.yaml"), one=small()), "--ray-object-store-memory", 10**8, status=1)
     assert start.call_args.kwargs["object_store_memory"] == 10**8

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uav_marl.errors import InputError
-from uav_marl.evaluation.studies.study import Study
-from uav_marl.evaluation.studies.tables import claim_table
+from uav_marl.config.errors import InputError
+from uav_marl.experiments.studies.study import Study
+from uav_marl.experiments.studies.tables import claim_table
 
 NOISE = np.tile([-1, 1], 50)  # half of the interval of its mean is 0.2 wide
 METHODS = {name: {"policy": "random"} for name in ("ours", "a", "b")}

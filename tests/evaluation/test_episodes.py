@@ -4,11 +4,11 @@ import pytest
 
 import uav_marl
 from tests.helpers import batch
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
+from uav_marl.config.files import write_csv
 from uav_marl.evaluation import episodes
 from uav_marl.evaluation.statistics import Estimate, estimate, estimate_over_runs, percent_change, summarize
-from uav_marl.evaluation.studies.snapshots import snapshot_table
-from uav_marl.files import write_csv
+from uav_marl.experiments.studies.snapshots import snapshot_table
 
 
 class Hover:

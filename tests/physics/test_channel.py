@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tests.helpers import batch
-from uav_marl.physics.channel import spectral_efficiency, with_interference
+from uav_marl.physics.channel import of_other_uavs, sinr, spectral_efficiency
 from uav_marl.physics.fairness import fair_total, jain_index
-from uav_marl.scenarios.coverage.channels import AirToGround
+from uav_marl.world.channels import AirToGround
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,9 @@ def test_default_link_budget():
 
 
 def test_weak_interference_survives_beside_a_strong_signal():
-    sinr = with_interference(np.float32([[1e8], [1.0]]))
-    assert sinr[:, 0] == pytest.approx([5e7, 1e-8], rel=1e-6)
+    snr = np.float32([[1e8], [1.0]])
+    heard = sinr(snr, of_other_uavs(snr))
+    assert heard[:, 0] == pytest.approx([5e7, 1e-8], rel=1e-6)
 
 
 def test_spectral_efficiency_keeps_tiny_ratios():

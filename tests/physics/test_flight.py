@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uav_marl.physics.flight import commanded_velocity_mps, held_uavs, motion_for
+from uav_marl.physics.flight import Pairs, commanded_velocity_mps, held_uavs, motion_for
 from uav_marl.physics.geometry import reflect
 
 
 def held(positions_m, moves_m):
-    return held_uavs(np.float32([positions_m]), np.float32([moves_m]), 5)[0].tolist()
+    return held_uavs(np.float32([positions_m]), np.float32([moves_m]), Pairs(len(moves_m)), 5)[0].tolist()
 
 
 def test_paths_that_cross_conflict_although_their_ends_are_apart():

@@ -8,7 +8,7 @@ import torch
 
 import uav_marl
 from tests.helpers import batch
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 from uav_marl.networks.flat import FlatNetwork, FlatSettings
 from uav_marl.policies.loading import SHIPPED, shipped_policies, trained_scenario
 from uav_marl.policies.trained import network_class, save_policy

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -22,3 +23,14 @@ def assert_as_recorded(scenario, case, tolerance, **options):
 @pytest.mark.parametrize(("scenario", "case"), EVERY_CASE)
 def test_on_numpy(scenario, case):
     assert_as_recorded(scenario, case, 2e-5)  # processors round exp and log differently
+
+
+@pytest.mark.parametrize(("scenario", "case"), EVERY_CASE)
+def test_on_torch(scenario, case):
+    assert_as_recorded(scenario, case, 5e-5, device="cpu")
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+@pytest.mark.parametrize(("scenario", "case"), [("coverage_v0", "defaults"), ("offloading_v0", "crowded")])
+def test_compiled(scenario, case):
+    assert_as_recorded(scenario, case, 5e-5, device="cpu", compile=True)

@@ -3,8 +3,8 @@ import pytest
 
 import uav_marl
 from tests.helpers import batch, constant_actions, standing
-from uav_marl.scenarios.offloading.flight_energy import RotaryWing
 from uav_marl.scenarios.offloading.planner import Planner
+from uav_marl.world.energy import RotaryWing
 
 ROTARY = {"energy": {"flight": {"kind": "rotary_wing"}}}
 

@@ -11,8 +11,8 @@ import uav_marl
 from tests.helpers import batch
 from tests.training.conftest import SMALL
 from tests.training.toys import Echo
+from uav_marl.config.errors import InputError, TrainingError
 from uav_marl.envs import offloading_v0
-from uav_marl.errors import InputError, TrainingError
 from uav_marl.training import MADDPGConfig, SPORConfig
 
 BOTH_RULES = pytest.mark.parametrize("name", ["SPOR", "MADRLZX"])

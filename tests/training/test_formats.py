@@ -1,11 +1,13 @@
 """What an earlier release stored must open, whole, in every later one. Never make these files anew."""
 
+import importlib
 from pathlib import Path
 
 import pytest
+from ray.rllib.algorithms.algorithm import Algorithm
 
 import uav_marl
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 from uav_marl.training import MADRLZX, SPOR
 
 FORMATS = Path(__file__).with_name("formats")
@@ -39,3 +41,12 @@ def test_weights_are_not_read_in_another_way_than_they_were_trained(build):
         build("MADRLZX", env_config=SETTINGS, model_config=model).restore_from_path(folder)
     with pytest.raises(InputError, match=r'give model_config {"position_gain": 1}'):
         build("MADRLZX", env_config=SETTINGS, model_config={"position_gain": 5}, initial_policy=str(folder))
+
+
+@pytest.mark.parametrize(("run", "name"), [("tiny-2", "SPOR"), ("zx", "MADRLZX"), ("rllibs-own", "PPO")])
+def test_rllibs_generic_loader_opens_a_stored_checkpoint(local_ray, run, name):
+    importlib.import_module("uav_marl.training.environments")
+    (checkpoint,) = (FORMATS / "1/folders/stored" / run).glob("*/checkpoint_*")
+    algorithm = Algorithm.from_checkpoint(str(checkpoint))
+    algorithm.stop()
+    assert (type(algorithm).__name__, algorithm.iteration) == (name, 1)

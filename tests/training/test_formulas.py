@@ -5,12 +5,12 @@ import torch
 from uav_marl.networks.deterministic import Actors, ActorSettings, Critics
 from uav_marl.networks.distributions import Gaussian, Noise, OneOf, Parts
 from uav_marl.networks.flat import FlatNetwork, FlatSettings
-from uav_marl.training import seeds
-from uav_marl.training.advantages import against_siblings, gae
-from uav_marl.training.matmul import fast_matmul
-from uav_marl.training.replay import Replay
-from uav_marl.training.reward_scale import RewardScale
-from uav_marl.training.rollout import Rollout
+from uav_marl.training.rules import ddpg, seeds
+from uav_marl.training.rules.advantages import against_siblings, gae
+from uav_marl.training.rules.matmul import fast_matmul
+from uav_marl.training.rules.replay import Replay
+from uav_marl.training.rules.reward_scale import RewardScale
+from uav_marl.training.rules.rollout import Rollout
 from uav_marl.world.task import Task
 
 REWARDS, VALUES = np.float32([1, 2, 3]), np.float32([0.5, 1, 1.5, 10])
@@ -177,7 +177,8 @@ def test_td3_targets_delay_and_soft_updates(build):
         team.target_critics.layers.layers[-1].bias.copy_(torch.tensor([10.0, 40, 20, 30]).view(4, 1, 1))
     batch = {"inputs": inputs, "next_inputs": inputs, "choice": torch.zeros(2, task.agents, task.action_size)}
     batch |= {"reward": torch.tensor([1.0, 2]), "discount": torch.tensor([0.5, 0]), "weight": torch.tensor([3.0, 0])}
-    assert learner.targets(batch, torch.Generator()).tolist() == [[6, 2], [16, 2]]
+    targets = ddpg.targets(learner.rule, team.target_network, team.target_critics, batch, torch.Generator())
+    assert targets.tolist() == [[6, 2], [16, 2]]
     outputs = {"q": torch.zeros(2, 2, 2)}
     loss = learner.compute_loss_for_module(
         batch={**batch, "target": torch.tensor([[6.0, 2], [16, 2]])}, fwd_out=outputs

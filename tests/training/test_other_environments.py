@@ -5,10 +5,11 @@ import pytest
 from ray import tune
 
 from tests.training.toys import Echo, Odd
+from uav_marl.config.errors import InputError
 from uav_marl.envs.parallel_batch import ParallelBatch, ShortSeed
-from uav_marl.errors import InputError
-from uav_marl.training import building, seeds
-from uav_marl.training.trials import Trial
+from uav_marl.experiments import building
+from uav_marl.experiments.trials import Trial
+from uav_marl.training.rules import seeds
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import torch
 import uav_marl
 from tests.helpers import batch
 from tests.training.toys import Echo
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 from uav_marl.networks.deterministic import Actors, ActorSettings, Critics
 from uav_marl.physics.flight import commanded_velocity_mps
 from uav_marl.policies.trained import save_policy
-from uav_marl.training.settings import MADRLZXSettings
+from uav_marl.training.rules.settings import MADRLZXSettings
 from uav_marl.world.task import Task
 
 

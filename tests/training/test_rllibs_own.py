@@ -9,11 +9,11 @@ import pytest
 
 from tests.cli.conftest import ROOT
 from tests.training.conftest import SMALL
-from uav_marl.training import building
+from uav_marl.experiments import building
+from uav_marl.experiments.experiment_files import make_experiment
+from uav_marl.experiments.trainable import TrialTrainable
+from uav_marl.experiments.trials import Trial, planned_trials
 from uav_marl.training.environments import MultiAgentView
-from uav_marl.training.experiments import make_experiment
-from uav_marl.training.trainable import TrialTrainable
-from uav_marl.training.trials import Trial, planned_trials
 
 COMMON = {"env": "offloading_v0", "env_config": {**SMALL, "uavs": {"count": 3}}, "model_config": {"fcnet_hiddens": [8]}}
 CONFIGS = {
@@ -27,8 +27,9 @@ CONFIGS = {
 }
 TRAIN = f"""
 import hashlib, tree
-from uav_marl.training import building, start_ray
-from uav_marl.training.trials import Trial
+from uav_marl.experiments import building
+from uav_marl.training import start_ray
+from uav_marl.experiments.trials import Trial
 start_ray(num_cpus=1)
 for run, config in {CONFIGS}.items():
     algorithm = building.build(Trial(run, {{**{COMMON}, **config, "seed": 0}}, {{}}, run))

@@ -6,8 +6,8 @@ import pydantic
 import pytest
 
 from tests.helpers import batch
-from uav_marl.errors import InputError
-from uav_marl.world.yaml_files import parse_yaml, read_yaml
+from uav_marl.config.errors import InputError
+from uav_marl.config.yaml_files import parse_yaml, read_yaml
 
 C, O = "coverage_v0", "offloading_v0"  # noqa: E741
 

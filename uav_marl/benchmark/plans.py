@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_marl import files
 from uav_marl.benchmark.workloads import Work
-from uav_marl.errors import InputError
+from uav_marl.config import files
+from uav_marl.config.errors import InputError
 
 _MAIN = "from uav_marl.cli.main import uav_marl; uav_marl()"
 

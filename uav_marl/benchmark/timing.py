@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import platform
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import psutil
 
 from uav_marl.benchmark import workloads
 from uav_marl.benchmark.workloads import Work
+from uav_marl.config.compiler import cpp_compiler
 from uav_marl.policies.loading import shipped_policies
 from uav_marl.scenarios import SCENARIOS, simulator_class
 
@@ -61,6 +63,7 @@ def cases() -> Iterator[Case]:
         "start: import an environment",
         partial(workloads.start_up, "from uav_marl.envs import coverage_v0; coverage_v0.parallel_env()"),
     )
+    can_compile = shutil.which(cpp_compiler())
     for scenario in SCENARIOS:
         config = simulator_class(scenario)().config
         sizes: dict[str, dict[str, Any]] = {
@@ -75,6 +78,7 @@ def cases() -> Iterator[Case]:
                 "Gymnasium": workloads.gymnasium,
                 "Gymnasium vector, 64": partial(workloads.gymnasium, worlds=64),
                 **{f"batch, {worlds:,}": partial(workloads.batch, worlds=worlds) for worlds in (1, 64, 1024)},
+                **({"compiled batch, 1,024": partial(workloads.compiled_batch, worlds=1024)} if can_compile else {}),
                 "evaluate random": workloads.evaluation,
                 "frames": workloads.frames,
             }

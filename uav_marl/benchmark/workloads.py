@@ -65,6 +65,16 @@ def batch(scenario: str, settings: Settings, worlds: int) -> Work:
     return _episodes(env, lambda: env.step(next(actions)), worlds)
 
 
+def compiled_batch(scenario: str, settings: Settings, worlds: int) -> Work:
+    import torch
+
+    env = simulator_class(scenario)(worlds, device="cpu", compile=True, **settings)
+    drawn = itertools.islice(_actions(worlds, len(env.agents), env.action_fields.size), 7)
+    actions: Any = itertools.cycle([torch.from_numpy(one) for one in drawn])
+    env.try_out()  # compiling is not timed
+    return _episodes(env, lambda: env.step(next(actions)), worlds)
+
+
 def frames(scenario: str, settings: Settings) -> Work:
     env = ParallelView(scenario, "rgb_array", **settings)
     actions = _actions(env.config.uavs.count, env.action_fields.size)
@@ -94,10 +104,10 @@ def evaluation(scenario: str, settings: Settings, episodes: int = 200) -> Work:
 
 def training(scenario: str, settings: Settings, run: str, config: Settings) -> Work:
     """Iterations of an algorithm, in this process."""
-    from uav_marl.training.building import build
-    from uav_marl.training.ray_start import start_ray
-    from uav_marl.training.stopping import STEPS
-    from uav_marl.training.trials import Trial
+    from uav_marl.experiments.building import build
+    from uav_marl.experiments.stopping import STEPS
+    from uav_marl.experiments.trials import Trial
+    from uav_marl.training.cluster.ray_start import start_ray
 
     start_ray(num_cpus=1 + config.get("num_env_runners", 0))
     algorithm = build(Trial(run, {"seed": 0, **config, "env": scenario, "env_config": settings}, {}, run))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from uav_marl.cli import options, output
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 
 
 def benchmark(
@@ -21,8 +21,8 @@ def benchmark(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Time the environments, policies, training, plans and start-up, on one core."""
-    from uav_marl import files
     from uav_marl.benchmark import plans, timing
+    from uav_marl.config import files
 
     cases = [case for case in timing.cases() if only.lower() in " ".join(case[:3]).lower()]
     sites = {

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import typer
 
-from uav_marl import reads
 from uav_marl.cli import benchmark, node, plan, policies, study, train
-from uav_marl.errors import InputError, TrainingError
+from uav_marl.config import reads
+from uav_marl.config.errors import InputError, TrainingError
 from uav_marl.version import __version__
 
 

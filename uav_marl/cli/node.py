@@ -8,6 +8,6 @@ def node(context: typer.Context) -> None:
 
     It needs RAY_AUTH_TOKEN, runs no dashboard, and sends no usage report.
     """
-    from uav_marl.training.ray_start import start_node
+    from uav_marl.training.cluster.ray_start import start_node
 
     start_node(context.args)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 
 Scenario = Annotated[
     str,
@@ -37,15 +37,15 @@ def split_pairs(pairs: list[str] | None, flag: str) -> dict[str, list[str]]:
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     """Nested settings from ``users.count=80`` and the like. Values are YAML."""
-    from uav_marl.world.sections import with_values
-    from uav_marl.world.yaml_files import parse_yaml
+    from uav_marl.config.sections import with_values
+    from uav_marl.config.yaml_files import parse_yaml
 
     values = dict(split_pair(pair, "--set") for pair in pairs or [])
     return with_values({}, {tuple(key.split(".")): parse_yaml(text, f"--set {key}") for key, text in values.items()})
 
 
 def parse_mapping(text: str, flag: str) -> dict[str, Any]:
-    from uav_marl.world.yaml_files import parse_yaml
+    from uav_marl.config.yaml_files import parse_yaml
 
     mapping = parse_yaml(text, flag)
     if not isinstance(mapping, dict):

@@ -8,10 +8,10 @@ import typer
 from typer import Option
 
 from uav_marl.cli import options, output
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 
 if TYPE_CHECKING:
-    from uav_marl.planning.plans import Plan
+    from uav_marl.deployment.plans import Plan
 
 FILES = "plan.geojson", "users.csv", "assignments.csv", "map.png", "scenario.yaml"
 
@@ -50,11 +50,11 @@ def plan(
         if not 0 <= value < math.inf:
             raise InputError(f"{flag}: must be 0 or more, not {value:g}")
 
-    from uav_marl import files
-    from uav_marl.planning import maps, outputs
-    from uav_marl.planning.budget import Budget, default_margin_db
-    from uav_marl.planning.plans import Planner
-    from uav_marl.planning.site import open_site, radio_settings
+    from uav_marl.config import files
+    from uav_marl.deployment import maps, outputs
+    from uav_marl.deployment.budget import Budget, default_margin_db
+    from uav_marl.deployment.plans import Planner
+    from uav_marl.deployment.site import open_site, radio_settings
 
     columns = options.split_pairs(column, "--column")
     if twice := [role for role, names in columns.items() if len(names) > 1]:
@@ -82,8 +82,8 @@ def plan(
 
 
 def _print_plan(made: "Plan") -> None:
-    from uav_marl.planning import summary
-    from uav_marl.planning.outputs import uav_table
+    from uav_marl.deployment import summary
+    from uav_marl.deployment.outputs import uav_table
 
     print(*summary.of_the_site(made.site), "", *summary.of_the_radio(made.budget), "", sep="\n")
     place_m = made.position_m - made.site.offset_m

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from uav_marl.cli import options, output
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 
 Out = Annotated[Path | None, typer.Option(help="A CSV file for a row for each policy and episode.")]
 
@@ -18,7 +18,7 @@ def score(
     out: Path | None = None, network: Any = None,
 ) -> None:  # fmt: skip
     """Prints the policies' table, and writes their episodes to ``out``."""
-    from uav_marl import files
+    from uav_marl.config import files
     from uav_marl.policies.loading import load_policy
     from uav_marl.scenarios.files import open_scenario
 
@@ -65,8 +65,8 @@ def render(
     from uav_marl.policies.loading import load_policy
     from uav_marl.scenarios.files import open_scenario
 
-    simulator = open_scenario(scenario, options.parse_settings(settings))
-    animation.render(simulator, load_policy(policy, simulator.config, network), out, seed, slot)
+    rules = open_scenario(scenario, options.parse_settings(settings))
+    animation.render(rules, load_policy(policy, rules.config, network), out, seed, slot)
     print(f"Wrote {out}")
 
 
@@ -100,11 +100,11 @@ def evaluate(
     trained_by = str(Manifest.read(find_policy(checkpoint)).training.get("algorithm"))
     if algo and algo.rpartition(":")[2].replace("-", "").lower() != trained_by.lower():
         raise InputError(f"--algo: {checkpoint} was trained by {trained_by}, not {algo}")
-    simulator = open_scenario(scenario, settings)
-    limits = [limit for limit in (episodes, steps and math.ceil(steps / simulator.config.slots)) if limit is not None]
+    rules = open_scenario(scenario, settings)
+    limits = [limit for limit in (episodes, steps and math.ceil(steps / rules.config.slots)) if limit is not None]
     if render:
         from uav_marl.evaluation.animation import show
         from uav_marl.policies.loading import load_policy
 
-        show(simulator, load_policy(checkpoint, simulator.config, network), seed)
+        show(rules, load_policy(checkpoint, rules.config, network), seed)
     score(scenario, settings, {str(checkpoint): checkpoint}, min(limits, default=100), seed, out, network)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from uav_marl.cli import options, output
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 
 
 def study(
@@ -19,12 +19,12 @@ def study(
     ray_num_cpus: options.RayCpus = None,
 ) -> None:
     """Train, evaluate and report on several methods. Run it again to go on after an interruption."""
-    from uav_marl.evaluation.studies import figures, report, tables
-    from uav_marl.evaluation.studies.folder import StudyFolder
-    from uav_marl.evaluation.studies.study import read_study
+    from uav_marl.experiments.studies import figures, report, tables
+    from uav_marl.experiments.studies.folder import StudyFolder
+    from uav_marl.experiments.studies.study import read_study
 
     def make_cluster() -> Any:
-        from uav_marl.training.cluster import Cluster
+        from uav_marl.training.cluster.connection import Cluster
 
         return Cluster(ray_address, ray_num_cpus)
 
@@ -37,7 +37,7 @@ def study(
         folder.claim(overwrite, quick := report.is_quick(out))
         folder.mark()
     else:
-        from uav_marl.training.studies import StudyRun
+        from uav_marl.experiments.studies.running import StudyRun
 
         run = StudyRun(plan, file.parent, out, quick)
         folder = StudyFolder(out, plan, file)

@@ -9,12 +9,12 @@ import typer
 from typer import Option
 
 from uav_marl.cli import options, output, policies
-from uav_marl.errors import InputError, TrainingError
-from uav_marl.names import suggest
+from uav_marl.config.errors import InputError, TrainingError
+from uav_marl.config.names import suggest
 
 if TYPE_CHECKING:
-    from uav_marl.training.runs import Outcome
-    from uav_marl.training.trials import Trial
+    from uav_marl.experiments.runs import RunResult
+    from uav_marl.experiments.trials import Trial
 
 FINAL_EPISODES = 200
 
@@ -64,8 +64,8 @@ def train(
     verbose: Annotated[int, Option("-v", count=True, help="Show the workers' logs; -vv Ray's too.")] = 0,
 ) -> None:
     """Train from an experiment file, or from --algo and --env."""
-    from uav_marl.training.experiments import make_experiment, read_experiments
-    from uav_marl.training.runs import Run
+    from uav_marl.experiments.experiment_files import make_experiment, read_experiments
+    from uav_marl.experiments.runs import Run
 
     mappings = {"config": config, "stop": stop, "scheduler_config": scheduler_config}
     flags = _given(
@@ -92,7 +92,7 @@ def train(
         raise InputError("give an experiment as `train file FILE`, or as `train --algo NAME --env NAME`")
     runs = [Run(experiment, resume, [one.name for one in experiments]) for experiment in experiments]
 
-    from uav_marl.training.cluster import Cluster
+    from uav_marl.training.cluster.connection import Cluster
 
     failures = 0
     for run in runs:
@@ -127,7 +127,7 @@ def report(update: output.Update, trial: "Trial", result: Mapping[str, float]) -
     update(trial.label, result["percent_done"] / 100, note)
 
 
-def _print_outcome(outcome: "Outcome") -> None:
+def _print_outcome(outcome: "RunResult") -> None:
     if not outcome.trained:
         print(f"The stop is already met in {outcome.folder}, so nothing was trained. A later --stop would go on.")
     for folder, error in outcome.errors.items():

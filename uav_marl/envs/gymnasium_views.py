@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from uav_marl.config.errors import InputError
 from uav_marl.envs.view import RENDER_FPS, RENDER_MODES, View
-from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray
 
 

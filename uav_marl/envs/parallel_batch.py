@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from uav_marl.config.errors import InputError
 from uav_marl.envs.view import View
-from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.world.simulator import Step
 from uav_marl.world.task import Task
@@ -91,7 +91,7 @@ class ParallelBatch:
                 (box, self._action_boxes[agent]) == (bare.observation_space(agent), bare.action_space(agent))
                 for agent, box in zip(self._index, observation_boxes, strict=True)
             ):
-                self.task = Task.of(inner.simulator)
+                self.task = Task.of(inner.simulator.rules)
 
     def reset(self, seed: Sequence[int]) -> FloatArray:
         self.live = np.ones(self.worlds, bool)

@@ -8,21 +8,18 @@ import numpy as np
 from gymnasium.spaces import Box
 from pettingzoo import AECEnv, ParallelEnv
 
+from uav_marl.config.errors import InputError
 from uav_marl.envs.view import RENDER_FPS, RENDER_MODES, View
-from uav_marl.errors import InputError
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.simulator import checked_actions, metric_names
+from uav_marl.world.actions import checked_actions
 
 
 class _AgentsView(View):
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS, "is_parallelizable": True}  # noqa: RUF012
+
     def __init__(self, scenario: str | type, render_mode: str | None = None, **settings: Any) -> None:
         super().__init__(scenario, 1, render_mode, settings)
-        self.metadata = {
-            "name": self.simulator.name,
-            "render_modes": RENDER_MODES,
-            "render_fps": RENDER_FPS,
-            "is_parallelizable": True,
-        }
+        self.metadata["name"] = self.simulator.name
         self.possible_agents = list(self.simulator.agents)
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._observation_box(1) for agent in self.possible_agents}
@@ -59,7 +56,7 @@ class _AgentsView(View):
     @functools.cached_property
     def _info_at_reset(self) -> dict[str, float]:
         """Each metric, as 0. Wrappers such as TorchRL's keep only the keys that they see at the reset."""
-        return dict.fromkeys(metric_names(self.config), 0.0)
+        return dict.fromkeys(self.simulator.rules.metric_names(), 0.0)
 
     def _infos(self) -> dict[str, dict[str, float]]:
         info = self._info() or self._info_at_reset
@@ -77,8 +74,8 @@ class ParallelView(_AgentsView, ParallelEnv):
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         agents = self.possible_agents
-        self.simulator.check_running()
-        if not isinstance(actions, Mapping) or actions.keys() != self.action_spaces.keys():
+        if not isinstance(actions, (dict, Mapping)) or actions.keys() != self.action_spaces.keys():  # dict is quicker
+            self.simulator.check_running()
             raise InputError(self._wrong_agents(actions))
         try:
             observations, rewards, truncated = self._step([[actions[agent] for agent in agents]])

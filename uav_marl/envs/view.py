@@ -5,30 +5,39 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from uav_marl.errors import InputError
-from uav_marl.names import import_class, suggest
+from uav_marl.config.errors import InputError
+from uav_marl.config.names import suggest
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.scenarios import simulator_class
+from uav_marl.scenarios import new_batch
 from uav_marl.world.simulator import ResetNeededError
+from uav_marl.world.trajectory import Recorder
 
 RENDER_MODES = ["human", "rgb_array"]
 RENDER_FPS = 10
 
 
 class View:
+    metadata: dict[str, Any]
+    _picture: Any = None
     _window: Any = None  # here, since Gymnasium closes even an environment whose settings were refused
 
     def __init__(self, scenario: str | type, worlds: int, render_mode: str | None, settings: dict[str, Any]) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode: unknown mode {render_mode!r}. {suggest(render_mode, RENDER_MODES)}")
         self.render_mode = render_mode
-        self.simulator = simulator_class(scenario)(worlds, **settings)
+        self.simulator = new_batch(scenario, worlds, settings)
+        if render_mode:
+            self.simulator.rules.offered("picture")
+        self.metadata = {**self.metadata, "render_modes": RENDER_MODES if self.simulator.picture else []}
         self.config = self.simulator.config
         self.observation_fields = self.simulator.observation_fields
         self.action_fields = self.simulator.action_fields
         self._observations: FloatArray | None = None
         self._metrics: dict[str, FloatArray] = {}
-        self._picture: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes a picture and a window of its own."""
+        return {name: value for name, value in vars(self).items() if name not in ("_picture", "_window")}
 
     @property
     def last_slot(self) -> dict[str, FloatArray]:
@@ -44,15 +53,17 @@ class View:
 
     def _reset(self, seed: Any) -> FloatArray:
         self._observations, self._metrics = self.simulator.reset(getattr(seed, "whole", seed)), {}
+        self._recorder = Recorder(self.simulator)
         if self.render_mode == "human":
             self._render()
         return self._observations.copy()  # the caller may write to its own, and state() must not notice
 
     def _step(self, actions: Any) -> tuple[FloatArray, FloatArray, bool]:
-        self._observations, self._rewards, truncated, self._metrics = self.simulator.step(actions)
+        self._observations, rewards, truncated, self._metrics = step = self.simulator.step(actions)
+        self._recorder.add(step)
         if self.render_mode == "human":
             self._render()
-        return self._observations.copy(), self._rewards, truncated
+        return self._observations.copy(), rewards, truncated
 
     def _info(self) -> dict[str, float]:
         """The last metrics of a single world."""
@@ -66,8 +77,8 @@ class View:
     def _frame(self, world: int) -> np.ndarray:
         self._current()
         if self._picture is None:
-            self._picture = import_class(self.simulator.picture)(self.simulator)
-        return np.array(self._picture.draw(world, self._metrics and {"reward": self._rewards, **self._metrics}))
+            self._picture = self.simulator.rules.offered("picture")(self.simulator.rules)
+        return np.array(self._picture.draw(self._recorder.trajectory(world)))
 
     def _render(self) -> np.ndarray | None:
         if self.render_mode != "human":

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.policies.loading import load_policy
 from uav_marl.policies.protocol import Policy
 from uav_marl.scenarios.files import Scenario, open_scenario
 from uav_marl.world.episode_means import EpisodeMeans
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import WorldSettings
-from uav_marl.world.simulator import Simulator, Step, simulator_for
+from uav_marl.world.simulator import Simulator, Step
 from uav_marl.world.streams import checked_seed
 
 AnyPolicy = str | os.PathLike[str] | Policy
@@ -40,18 +41,22 @@ def batches(config: WorldSettings, seeds: range) -> Iterator[tuple[Simulator[Any
     worlds = max(1, BATCH_LINKS // config.links)
     for start in range(0, len(seeds), worlds):
         share = seeds[start : start + worlds]
-        yield simulator_for(config, len(share)), share
+        yield Rules.of(config).batch(len(share)), share
 
 
 def play(simulator: Simulator[Any], policy: Policy, seeds: Sequence[int]) -> Iterator[Step]:
-    """The steps of one episode in each world."""
-    observations = simulator.reset(seeds)
+    """Starts an episode in each world, and returns its steps."""
+    first = simulator.reset(seeds)
     if hasattr(policy, "reset"):
         policy.reset(seeds)
-    for _ in range(simulator.config.slots):
-        step = simulator.step(policy.act(observations))
-        observations = step.observations
-        yield step
+
+    def steps(observations: FloatArray) -> Iterator[Step]:
+        for _ in range(simulator.config.slots):
+            step = simulator.step(policy.act(observations))
+            observations = step.observations
+            yield step
+
+    return steps(first)
 
 
 def _labelled(policies: Any) -> dict[str, AnyPolicy]:
@@ -118,9 +123,10 @@ def record(
     loaded = as_policy(policy, config)
     users, uavs = [], []
     for simulator, share in batches(config, seeds):
-        slots = [simulator.last_slot for _ in play(simulator, loaded, share)]
+        steps, start_m = play(simulator, loaded, share), simulator.state.uav_m
+        slots = [simulator.last_slot for _ in steps]
         users.append(_tidy(slots, "user", share))
-        flown_m = [simulator.fleet.start_m, *(slot["uav_position_m"] for slot in slots[:-1])]
+        flown_m = [start_m, *(slot["uav_position_m"] for slot in slots[:-1])]
         from_m = np.stack(flown_m, 1).reshape(-1, 3).T
         uavs.append(_tidy(slots, "uav", share).assign(start_x_m=from_m[0], start_y_m=from_m[1], start_h_m=from_m[2]))
     return pd.concat(users, ignore_index=True), pd.concat(uavs, ignore_index=True)

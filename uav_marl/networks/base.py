@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from uav_marl.config.sections import Section
 from uav_marl.networks.distributions import Distribution
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.sections import Section
 from uav_marl.world.task import Task
 
 

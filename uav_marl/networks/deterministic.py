@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
+from uav_marl.config.sections import Flag, NonNegative, Positive, Section
 from uav_marl.networks import gains
 from uav_marl.networks.base import Network
 from uav_marl.networks.layers import StackedLinear, StackedMLP, Widths
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.flight import motion_for
-from uav_marl.world.sections import Flag, NonNegative, Positive, Section
 from uav_marl.world.task import Task
 
 

@@ -5,12 +5,12 @@ import math
 import torch
 from torch import Tensor, nn
 
+from uav_marl.config.sections import Flag, Positive, Section
 from uav_marl.networks import gains
 from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.distributions import Gaussian
 from uav_marl.networks.layers import Widths, hidden_layers, mlp
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.sections import Flag, Positive, Section
 from uav_marl.world.task import Task
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
+from uav_marl.config.sections import Section
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.sections import Section
 from uav_marl.world.task import Task
 
 NEED_FIELDS = ("position_gain", "motion_gain", "motion_noise_share", "velocity_output")

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from uav_marl.world.sections import NUMBER
+from uav_marl.config.sections import NUMBER
 
 Width = Annotated[int, Field(ge=1, le=8192), NUMBER]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)]

@@ -5,10 +5,10 @@ from typing import Literal
 
 from torch import Tensor, nn
 
+from uav_marl.config.sections import Flag, Section
 from uav_marl.networks.base import Network
 from uav_marl.networks.layers import Width
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.sections import Flag, Section
 from uav_marl.world.task import Task
 
 ACTIVATIONS = {"ReLU": nn.ReLU, "Tanh": nn.Tanh, "SiLU": nn.SiLU, "ELU": nn.ELU, "Identity": nn.Identity}

@@ -1,17 +1,17 @@
 """The core of the set networks: one small network for every user, and pooling that ignores their order and number."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
+from uav_marl.config.sections import Section
 from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.layers import Width, hidden_layers, linear, mlp
-from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.sections import Section
-from uav_marl.world.simulator import simulator_for
+from uav_marl.physics.arrays import FloatArray, stacked
+from uav_marl.world.rules import Rules
 from uav_marl.world.task import Task
 
 
@@ -27,14 +27,11 @@ class Encoded(NamedTuple):
 
 def feature_array(features: list[FloatArray]) -> FloatArray:
     """``[world, uav, user, feature]`` from arrays that broadcast to ``[world, uav, user]``."""
-    stack = np.empty((*np.broadcast_shapes(*(feature.shape for feature in features)), len(features)), np.float32)
-    for index, feature in enumerate(features):
-        stack[..., index] = feature
-    return stack
+    return stacked(features, np.broadcast_shapes(*(feature.shape for feature in features)))
 
 
 class SetNetwork(ActorCritic):
-    """A scenario's subclass gives each user's features, and says what the outputs mean."""
+    """A scenario's subclass gives each user's features, and says what the outputs mean, for NumPy and torch alike."""
 
     Settings = SetSettings
     any_size = True
@@ -45,7 +42,7 @@ class SetNetwork(ActorCritic):
         super().__init__(task, settings)
         if task.config is None:
             raise InputError("network: set needs one of this package's scenarios, with its spaces unchanged")
-        self.simulator: Any = simulator_for(task.config)
+        self.rules = Rules.of(task.config)
         self._check_memory(1)
         width = settings.width
         self.each_user = hidden_layers([features, width, width])
@@ -55,13 +52,13 @@ class SetNetwork(ActorCritic):
         self.critic = mlp([width, 2 * width, len(self.immediate)], gain=0.1)
 
     def _check_memory(self, worlds: int) -> None:
-        link_bytes = self.link_bytes[0] + self.link_bytes[1] * self.simulator.fleet.teammate_index.shape[1]
-        self.simulator.config.check_memory("the set network", worlds, link_bytes)
+        link_bytes = self.link_bytes[0] + self.link_bytes[1] * self.rules.fleet.teammates
+        self.rules.config.check_memory("the set network", worlds, link_bytes)
 
     def read(self, observations: FloatArray) -> dict[str, FloatArray]:
         """The fields in the simulator's units, once it is known that their features will fit."""
         self._check_memory(len(observations))
-        return self.simulator.observation_fields.read(observations)
+        return self.rules.observation_fields.read(observations)
 
     def run(self, inputs: Tensor) -> Encoded:
         users = inputs.shape[:3]

@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import FloatArray, as_float, namespace
 
 LIGHT_MPS = 299_792_458
 HANDSET_M = 1.5
@@ -12,7 +10,7 @@ HANDSET_M = 1.5
 
 def elevation_deg(horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
     """The angle above the horizon at which a user sees a UAV."""
-    return np.arctan2(height_m, horizontal_m) * (180 / math.pi)
+    return namespace(height_m).atan2(height_m, horizontal_m) * (180 / math.pi)
 
 
 def los_probability(elevation_deg: FloatArray, a: float, b: float) -> FloatArray:
@@ -20,14 +18,14 @@ def los_probability(elevation_deg: FloatArray, a: float, b: float) -> FloatArray
 
     It is a fit to a kind of city, so it cannot tell which building is in the way.
     """
-    return 1 / (1 + np.exp((a * b + math.log(a)) - b * elevation_deg))
+    return 1 / (1 + namespace(elevation_deg).exp((a * b + math.log(a)) - b * elevation_deg))
 
 
 def mean_path_loss_db(
     distance_m: FloatArray, los: FloatArray, alpha_db: tuple[float, float], beta_db: tuple[float, float]
 ) -> FloatArray:
     """``α + β·log10 d`` for a clear and a blocked path (the pairs' order), weighed by the chance ``los``."""
-    decades = np.log10(distance_m)
+    decades = namespace(distance_m).log10(distance_m)
     blocked_db = alpha_db[1] + beta_db[1] * decades
     steeper_db = beta_db[0] - beta_db[1]
     return blocked_db + los * (alpha_db[0] - alpha_db[1] + (steeper_db * decades if steeper_db else 0))
@@ -38,16 +36,21 @@ def free_space_loss_1m_db(carrier_hz: float) -> float:
     return 20 * math.log10(4 * math.pi * carrier_hz / LIGHT_MPS)
 
 
-def with_interference(snr: FloatArray) -> FloatArray:
-    """Signal to interference and noise in ``[..., uav, user]``, when all UAVs send on one band."""
+def sinr(snr: FloatArray, interference: FloatArray) -> FloatArray:
+    """Signal to interference and noise, from the signal and the interference, each as a ratio to the noise."""
+    return snr / (1 + interference)
+
+
+def of_other_uavs(snr: FloatArray) -> FloatArray:
+    """For each entry of ``[..., uav, user]``, the sum of what the other UAVs' signals bring to that user."""
+    xp = namespace(snr)
     # In float32, taking a strong signal off the total would wipe out the weak ones that remain.
-    others = snr.sum(-2, np.float64, keepdims=True) - snr
-    return snr / (1 + others.astype(np.float32))
+    return as_float(xp.sum(snr, axis=-2, dtype=xp.float64, keepdims=True) - snr)
 
 
 def spectral_efficiency(snr: FloatArray) -> FloatArray:
     """Shannon's ``log2(1 + snr)``, in bit/s/Hz."""
-    return np.log1p(snr) * (1 / math.log(2))
+    return namespace(snr).log1p(snr) * (1 / math.log(2))
 
 
 def rural_macro_loss_db(
@@ -57,23 +60,23 @@ def rural_macro_loss_db(
 
     It is a fit for base stations 10 to 150 m up, streets 20 m wide and a handset at 1.5 m. It knows no terrain.
     """
-    h, rise_m = buildings_m, height_m - HANDSET_M
-    distance_m, lg_height = np.sqrt(np.maximum(horizontal_m**2 + rise_m**2, 1)), np.log10(height_m)
+    xp, h, rise_m = namespace(height_m), buildings_m, height_m - HANDSET_M
+    distance_m, lg_height = xp.sqrt(xp.maximum(horizontal_m**2 + rise_m**2, 1)), xp.log10(height_m)
     fixed_db = 161.04 - 7.1 * math.log10(20) + 7.5 * math.log10(h) + 20 * math.log10(carrier_ghz)
     fixed_db -= 3.2 * math.log10(11.75 * HANDSET_M) ** 2 - 4.97
     blocked_db = fixed_db - (24.37 - 3.7 * (h / height_m) ** 2) * lg_height
-    blocked_db = blocked_db + (43.42 - 3.1 * lg_height) * (np.log10(distance_m) - 3)
+    blocked_db = blocked_db + (43.42 - 3.1 * lg_height) * (xp.log10(distance_m) - 3)
 
     break_m = (2 * math.pi * HANDSET_M * carrier_ghz * 1e9 / LIGHT_MPS) * height_m
-    near_m = np.where(horizontal_m < break_m, distance_m, break_m)
+    near_m = xp.where(horizontal_m < break_m, distance_m, break_m)
     at_1m_db = 20 * math.log10(40 * math.pi * carrier_ghz / 3) - min(0.044 * h**1.72, 14.77)
-    clear_db = at_1m_db + (20 + min(0.03 * h**1.72, 10)) * np.log10(near_m) + 0.002 * math.log10(h) * near_m
-    return np.maximum(blocked_db, clear_db + 40 * np.log10(distance_m / near_m))
+    clear_db = at_1m_db + (20 + min(0.03 * h**1.72, 10)) * xp.log10(near_m) + 0.002 * math.log10(h) * near_m
+    return xp.maximum(blocked_db, clear_db + 40 * xp.log10(distance_m / near_m))
 
 
 def practical_efficiency(snr: FloatArray) -> FloatArray:
     """What a real downlink carries, ``min(0.6·log2(1 + snr), 4.4)`` bit/s/Hz, after 3GPP TR 36.942."""
-    return np.minimum(0.6 * spectral_efficiency(snr), 4.4)
+    return namespace(snr).minimum(0.6 * spectral_efficiency(snr), 4.4)
 
 
 def thermal_noise_dbm(bandwidth_hz: float, noise_figure_db: float) -> float:

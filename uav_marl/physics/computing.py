@@ -1,8 +1,6 @@
 """The time and energy of running tasks."""
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray, unsorted
+from uav_marl.physics.arrays import FloatArray, namespace, unsorted
 from uav_marl.physics.units import GIGA
 
 
@@ -13,5 +11,6 @@ def joules_per_gigacycle(cpu_ghz: FloatArray | float, capacitance: float) -> Flo
 
 def finish_times_s(turn_s: FloatArray) -> FloatArray:
     """When each turn along the last axis ends, if they are taken shortest first; the lowest index first on a tie."""
-    order = np.argsort(turn_s, -1, kind="stable")
-    return unsorted(np.take_along_axis(turn_s, order, -1).cumsum(-1), order)
+    xp = namespace(turn_s)
+    order = xp.argsort(turn_s, axis=-1, stable=True)
+    return unsorted(xp.take_along_axis(turn_s, order, axis=-1).cumsum(-1), order)

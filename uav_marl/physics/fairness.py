@@ -1,17 +1,16 @@
 """Measures of how evenly something is shared."""
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray, ratio, total
+from uav_marl.physics.arrays import TINY, FloatArray, namespace, ratio, total
 
 
-def jain_index(amounts: FloatArray, members: FloatArray | int) -> FloatArray:
+def jain_index(amounts: FloatArray, members: FloatArray | int, whole: FloatArray | None = None) -> FloatArray:
     """``(Σx)² / (n·Σx²)`` over the last axis, for n ``members``; 0 if nobody has anything.
 
-    Entries that are not members must be 0.
+    Entries that are not members must be 0. ``whole`` is Σx, if that is at hand.
     """
-    whole = total(amounts)
-    return np.minimum(ratio(whole * whole, members * total(amounts * amounts)), 1)
+    whole = total(amounts) if whole is None else whole
+    xp = namespace(whole)
+    return xp.minimum(ratio(whole * whole, members * total(amounts * amounts)), xp.number(1))
 
 
 def fair_total(amounts: FloatArray, members: FloatArray) -> FloatArray:
@@ -19,5 +18,5 @@ def fair_total(amounts: FloatArray, members: FloatArray) -> FloatArray:
 
     ``members`` is a mask, or each entry's chance of being one.
     """
-    count = total(members)
-    return count * np.exp(ratio(total(members * np.log(np.maximum(amounts, 1e-30))), count))
+    xp, count = namespace(amounts), total(members)
+    return count * xp.exp(ratio(total(members * xp.log(xp.maximum(amounts, TINY))), count))

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-import numpy as np
+from uav_marl.physics.arrays import namespace
 
 GIGA = 1e9
 MEGA = 1e6
@@ -13,12 +13,12 @@ MEGABITS_PER_MB = 8
 def from_db(level_db: Any) -> Any:
     """A power ratio from decibels, for a number or an array."""
     power_of_two = level_db * (math.log2(10) / 10)
-    return np.exp2(power_of_two) if isinstance(level_db, np.ndarray) else 2.0**power_of_two
+    return 2.0**power_of_two if isinstance(level_db, float | int) else namespace(level_db).exp2(power_of_two)
 
 
 def to_db(power_ratio: Any) -> Any:
     """Decibels from a power ratio, for a number or an array."""
-    return 10 * (np.log10(power_ratio) if isinstance(power_ratio, np.ndarray) else math.log10(power_ratio))
+    return 10 * (math if isinstance(power_ratio, float | int) else namespace(power_ratio)).log10(power_ratio)
 
 
 def watts(level_dbm: float) -> float:

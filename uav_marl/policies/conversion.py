@@ -1,33 +1,32 @@
 """Between the form that a flat network was trained in and the form of the settings that it is used with."""
 
-from typing import Any
-
 import numpy as np
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.flight import commanded_velocity_mps
 from uav_marl.policies.manifest import Form
 from uav_marl.world.fields import Slices
-from uav_marl.world.simulator import Simulator
+from uav_marl.world.rules import Rules
 
 
 class Conversion:
     """Keeps what things mean: a task's size in cycles, a position in metres, a velocity in m/s."""
 
-    def __init__(self, trained: Form, simulator: Simulator[Any]) -> None:
-        self._trained, self._simulator = trained, simulator
-        fields = simulator.observation_fields
+    def __init__(self, trained: Form, rules: Rules) -> None:
+        self._trained, self._rules = trained, rules
+        fields = rules.observation_fields
         needed = {name: size for name, size in trained.observation_fields.items() if size}
         _check_sizes("observation", needed, fields.sizes)
         self._index = np.concatenate([np.arange(fields.size)[fields[name]] for name in needed])
         self._factor = fields.divisor[self._index] / np.array(trained.divisors, np.float32)
-        given = {name: size for name, size in simulator.action_fields.sizes.items() if name != "motion"}
+        given = {name: size for name, size in rules.action_fields.sizes.items() if name != "motion"}
         _check_sizes("action", {name: trained.action_fields.get(name, 0) for name in given}, given)
         self._action_fields = Slices(trained.action_fields)
-        uavs = simulator.config.uavs
-        steering = simulator.config.interface.control, uavs.max_speed_mps, uavs.motion_entries
-        self._steers_alike = steering == (trained.control, trained.max_speed_mps, trained.action_fields["motion"])
+        uavs = rules.config.uavs
+        steering = rules.config.interface.control, uavs.max_speed_mps, uavs.motion_entries
+        then = trained.control, trained.max_speed_mps, trained.action_fields.get("motion")
+        self._steers_alike = steering == then or "motion" not in trained.action_fields
 
     def observations(self, observations: FloatArray) -> FloatArray:
         return observations.take(self._index, -1) * self._factor
@@ -36,8 +35,8 @@ class Conversion:
         parts = self._action_fields.split(actions)
         if not self._steers_alike:
             velocity_mps = commanded_velocity_mps(parts["motion"], self._trained.control, self._trained.max_speed_mps)
-            parts["motion"] = self._simulator.fleet.motion_for(velocity_mps)
-        return self._simulator.action_fields.join(actions.shape[:2], parts)
+            parts["motion"] = self._rules.fleet.motion_for(velocity_mps)
+        return self._rules.action_fields.join(actions.shape[:2], parts)
 
 
 def _check_sizes(what: str, trained: dict[str, int], here: dict[str, int]) -> None:

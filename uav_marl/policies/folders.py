@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from uav_marl import reads
-from uav_marl.errors import InputError
+from uav_marl.config import reads
+from uav_marl.config.errors import InputError
 
 POLICY_FILE = "policy.json"
 WEIGHTS_FILE = "weights.safetensors"

@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import Any
 
-from uav_marl.errors import InputError
-from uav_marl.names import class_paths, import_class, is_class_path, suggest
+from uav_marl.config.errors import InputError
+from uav_marl.config.names import class_paths, import_class, is_class_path, suggest
+from uav_marl.config.sections import merged
 from uav_marl.policies.folders import POLICY_FILE, find_policy
 from uav_marl.policies.manifest import Manifest
 from uav_marl.policies.protocol import Policy, RandomPolicy
 from uav_marl.scenarios import SCENARIOS, simulator_class
 from uav_marl.scenarios.files import is_scenario_file, read_scenario
-from uav_marl.world.sections import merged
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import WorldSettings
-from uav_marl.world.simulator import simulator_for
 
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -28,12 +28,12 @@ def load_policy(policy: str | os.PathLike[str], config: WorldSettings, network: 
     ``policy`` is a built-in name, a run or checkpoint folder, or ``"package.module:Class"``. One that was trained with
     a network of your own needs that class as ``network``: nothing that a saved file names is ever imported.
     """
-    simulator = simulator_for(config)
-    shipped = shipped_policies(simulator.name)
+    rules = Rules.of(config)
+    shipped = shipped_policies(rules.name)
     if policy == "random":
         return RandomPolicy(config)
-    if isinstance(policy, str) and policy in simulator.baselines:
-        return import_class(simulator.baselines[policy])(config)
+    if isinstance(policy, str) and policy in rules.scenario.baselines:
+        return import_class(rules.scenario.baselines[policy])(config)
     if isinstance(policy, str) and is_class_path(policy):
         policy_class = import_class(policy)
         if not issubclass(policy_class, Policy):
@@ -42,15 +42,13 @@ def load_policy(policy: str | os.PathLike[str], config: WorldSettings, network: 
     if not isinstance(policy, str | os.PathLike):
         raise InputError(f"a policy is a name, a folder, 'module:Class' or an object with act(), not {policy!r}")
     if policy not in shipped and not Path(policy).expanduser().exists():
-        names = ["random", *simulator.baselines, *shipped]
-        raise InputError(
-            f"{os.fspath(policy)!r} is no folder, and no policy of {simulator.name}. {suggest(policy, names)}"
-        )
+        names = ["random", *rules.scenario.baselines, *shipped]
+        raise InputError(f"{os.fspath(policy)!r} is no folder, and no policy of {rules.name}. {suggest(policy, names)}")
     folder = shipped[str(policy)] if policy in shipped else find_policy(Path(policy).expanduser())
 
     from uav_marl.policies.trained import TrainedPolicy  # only now is torch needed
 
-    return TrainedPolicy(folder, simulator, network)
+    return TrainedPolicy(folder, rules, network)
 
 
 def trained_scenario(path: Path, env: str | None, changes: Any) -> tuple[str | type, dict[str, Any]]:

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import pydantic
 
-from uav_marl.errors import InputError, read_bytes
-from uav_marl.names import class_path
+from uav_marl.config.errors import InputError, read_bytes
+from uav_marl.config.names import class_path
 from uav_marl.physics.flight import Control
 from uav_marl.policies.folders import POLICY_FILE
 from uav_marl.scenarios import SCENARIOS, simulator_class
 from uav_marl.version import __version__
-from uav_marl.world.simulator import Simulator
+from uav_marl.world.rules import Rules
 
 FORMAT = 1
 
@@ -45,17 +45,17 @@ class Form(pydantic.BaseModel):
     max_speed_mps: float
 
     @classmethod
-    def of(cls, simulator: Simulator[Any]) -> Self:
-        config = simulator.config
-        built_in = simulator.name in SCENARIOS and simulator_class(simulator.name) is type(simulator)
+    def of(cls, rules: Rules) -> Self:
+        config = rules.config
+        built_in = rules.name in SCENARIOS and simulator_class(rules.name) is rules.scenario
         return cls(
-            scenario=simulator.name,
-            variant=None if built_in else class_path(type(simulator)),
+            scenario=rules.name,
+            variant=None if built_in else class_path(rules.scenario),
             env_config=config.given(),
             settings=config.model_dump(mode="json"),
-            observation_fields=simulator.observation_fields.sizes,
-            divisors=simulator.observation_fields.divisor.tolist(),
-            action_fields=simulator.action_fields.sizes,
+            observation_fields=rules.observation_fields.sizes,
+            divisors=rules.observation_fields.divisor.tolist(),
+            action_fields=rules.action_fields.sizes,
             control=config.interface.control,
             max_speed_mps=config.uavs.max_speed_mps,
         )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from uav_marl.physics.arrays import FloatArray
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import WorldSettings
-from uav_marl.world.simulator import simulator_for
 from uav_marl.world.streams import Stream
 
 
@@ -24,9 +24,9 @@ class RandomPolicy:
     """Uniform actions. In an evaluation they are fixed by the episode's seed."""
 
     def __init__(self, config: WorldSettings) -> None:
-        simulator = simulator_for(config)
-        self._fields = simulator.observation_fields
-        self._entries = simulator.action_fields.size
+        rules = Rules.of(config)
+        self._fields = rules.observation_fields
+        self._entries = rules.action_fields.size
         self.reset([0])
 
     def reset(self, seeds: Sequence[int]) -> None:

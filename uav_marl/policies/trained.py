@@ -8,9 +8,9 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from uav_marl import files
-from uav_marl.errors import InputError, read_bytes
-from uav_marl.names import class_path, import_class, is_class_path, suggest
+from uav_marl.config import files
+from uav_marl.config.errors import InputError, read_bytes
+from uav_marl.config.names import class_path, import_class, is_class_path, suggest
 from uav_marl.networks.base import Network
 from uav_marl.networks.deterministic import Actors
 from uav_marl.networks.flat import FlatNetwork
@@ -21,7 +21,7 @@ from uav_marl.policies.conversion import Conversion
 from uav_marl.policies.folders import POLICY_FILE, WEIGHTS_FILE
 from uav_marl.policies.manifest import Form, Manifest
 from uav_marl.world.fields import Slices
-from uav_marl.world.simulator import Simulator, simulator_for
+from uav_marl.world.rules import Rules
 from uav_marl.world.task import Task
 
 # Files hold these names and not class paths, so the classes are free to move.
@@ -33,7 +33,7 @@ def network_class(network: str | type, task: Task) -> type[Network]:
     if isinstance(network, type):
         return network
     if network == "set":
-        return import_class(simulator_for(task.config).set_network) if task.config else SetNetwork
+        return Rules.of(task.config).offered("set_network") if task.config else SetNetwork
     if is_class_path(network):
         return import_class(network, Network)
     if network not in FIXED_SIZE:
@@ -44,7 +44,9 @@ def network_class(network: str | type, task: Task) -> type[Network]:
 
 
 def network_name(network: Network) -> str:
-    built_in = (name for name in [*FIXED_SIZE, "set"] if network_class(name, network.task) is type(network))
+    has_set = isinstance(network, SetNetwork) and network.rules.scenario.set_network
+    names = [*FIXED_SIZE, "set"] if has_set else FIXED_SIZE
+    built_in = (name for name in names if network_class(name, network.task) is type(network))
     return next(built_in, class_path(type(network)))
 
 
@@ -59,7 +61,7 @@ def save_policy(network: Network, folder: Path, training: dict[str, Any]) -> Non
         action_size=task.action_size,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         training=training,
-        form=Form.of(simulator_for(task.config)) if task.config else None,
+        form=Form.of(Rules.of(task.config)) if task.config else None,
     )
     folder.mkdir(parents=True, exist_ok=True)
     files.write(folder / WEIGHTS_FILE, weights)
@@ -76,12 +78,12 @@ def read_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
 class TrainedPolicy:
     """Takes its network's most likely action."""
 
-    def __init__(self, folder: Path, simulator: Simulator[Any], network: str | type | None = None) -> None:
+    def __init__(self, folder: Path, rules: Rules, network: str | type | None = None) -> None:
         self.manifest = manifest = Manifest.read(folder)
         weights = read_weights(folder, manifest)
-        self._fields = simulator.observation_fields
+        self._fields = rules.observation_fields
         try:
-            self.network, self._conversion = self._fit(simulator, network)
+            self.network, self._conversion = self._fit(rules, network)
         except InputError as error:
             raise InputError(f"cannot use the policy in {folder}: {error}") from None
         try:
@@ -90,15 +92,15 @@ class TrainedPolicy:
             raise InputError(f"the weights in {folder} do not fit the network that {POLICY_FILE} describes") from error
         self.network.eval()
 
-    def _fit(self, simulator: Simulator[Any], own_network: str | type | None) -> tuple[Network, Conversion | None]:
-        manifest, form, here = self.manifest, self.manifest.form, Task.of(simulator)
-        if form and form.scenario != simulator.name:
-            raise InputError(f"it was trained on {form.scenario}, not {simulator.name}")
+    def _fit(self, rules: Rules, own_network: str | type | None) -> tuple[Network, Conversion | None]:
+        manifest, form, here = self.manifest, self.manifest.form, Task.of(rules)
+        if form and form.scenario != rules.name:
+            raise InputError(f"it was trained on {form.scenario}, not {rules.name}")
         if (
             form
             and form.observation_fields.get("teammates")
             and here.agents > 1
-            and not self._fields.sizes["teammates"]
+            and not self._fields.sizes.get("teammates")
         ):
             raise InputError("it was trained to see its teammates, and interface.teammates is false")
         if manifest.network in (*FIXED_SIZE, "set"):
@@ -118,7 +120,7 @@ class TrainedPolicy:
             devices=[]
         ):  # building draws initial weights; the caller's generator stays as it was
             built = cls(here if cls.any_size else task, settings)
-        return built, Conversion(form, simulator) if form and not cls.any_size else None
+        return built, Conversion(form, rules) if form and not cls.any_size else None
 
     def _check_size(self, trained: Task, here: Task) -> None:
         form = self.manifest.form
@@ -129,7 +131,7 @@ class TrainedPolicy:
             return
         counts = {
             "uavs.count": (trained.agents, here.agents),
-            "users.count": (form.observation_fields["user_xy"] // 2, self._fields.sizes["user_xy"] // 2),
+            "users.count": (form.observation_fields.get("user_xy", 0) // 2, self._fields.sizes.get("user_xy", 0) // 2),
         }
         for key, (then, now) in counts.items():
             if then != now:

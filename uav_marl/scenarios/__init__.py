@@ -1,9 +1,10 @@
 """The scenarios, a folder each. A new one needs a line in `SCENARIOS`."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from uav_marl.errors import InputError
-from uav_marl.names import import_class, is_class_path, suggest
+from uav_marl.config.errors import InputError
+from uav_marl.config.names import import_class, is_class_path, suggest
 
 if TYPE_CHECKING:
     from uav_marl.world.simulator import Simulator
@@ -23,6 +24,13 @@ def simulator_class(scenario: str | type) -> "type[Simulator[Any]]":
     if isinstance(scenario, str) and (scenario in SCENARIOS or is_class_path(scenario)):
         return import_class(SCENARIOS.get(scenario, scenario), Simulator)
     raise InputError(f"unknown scenario {scenario!r}. {suggest(scenario, [*SCENARIOS, 'package.module:Class'])}")
+
+
+def new_batch(scenario: str | type, worlds: int, settings: Mapping[str, Any]) -> "Simulator[Any]":
+    """A NumPy batch, from settings that a user gave."""
+    for key in settings.keys() & {"worlds", "device", "compile"}:
+        raise InputError(f"{key}: is no setting of a scenario; only batch_env() takes it")
+    return simulator_class(scenario)(worlds, **settings)
 
 
 def is_scenario(env: object) -> bool:

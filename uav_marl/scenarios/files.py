@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from uav_marl.errors import InputError
+from uav_marl.config.errors import InputError
+from uav_marl.config.sections import Section, merged
+from uav_marl.config.yaml_files import read_yaml
 from uav_marl.scenarios import is_scenario, simulator_class
 from uav_marl.world.real_places import reads_files, with_paths_from
-from uav_marl.world.sections import Section, merged
-from uav_marl.world.simulator import Simulator
-from uav_marl.world.yaml_files import read_yaml
+from uav_marl.world.rules import Rules
 
 Scenario = str | os.PathLike[str] | type
 
@@ -38,12 +38,12 @@ def read_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None) 
     return file.env, merged(with_paths_from(Path(scenario).parent, file.env_config or {}), changes or {})
 
 
-def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, prefix: str = "") -> Simulator[Any]:
-    """A simulator of one world, from a name, a variant's class or ``"package.module:Class"``, or a scenario file."""
+def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, prefix: str = "") -> Rules:
+    """The rules of a name, a variant's class or ``"package.module:Class"``, or a scenario file."""
     name, settings = read_scenario(scenario, changes)
     cls = simulator_class(name)
     cls.Settings.parse(settings, prefix)  # first, as a key such as `worlds` or 1 would be no keyword for the class
-    return cls(1, **settings)
+    return cls(1, **settings).rules
 
 
 def self_contained(env: Any, env_config: Any) -> Any:

@@ -1,24 +1,22 @@
-"""The DDPG rule: MADDPG, and as settings of it MADRL-ZX, DDPG and TD3."""
+"""The DDPG rule as RLlib's algorithms: MADDPG, and as settings of it MADRL-ZX, DDPG and TD3."""
 
 import copy
 from typing import Any
 
-import numpy as np
 import torch
 from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
 from torch import Tensor
 
 from uav_marl.networks.deterministic import Actors, Critics
-from uav_marl.training.algorithm import ColumnarAlgorithm
-from uav_marl.training.checkpoints import under
-from uav_marl.training.config import ColumnarConfig
-from uav_marl.training.learner import ColumnarLearner
-from uav_marl.training.module import TeamModule
-from uav_marl.training.replay import Replay
-from uav_marl.training.rollout import Rollout, Rows, joined
-from uav_marl.training.settings import DDPGSettings, MADDPGSettings, MADRLZXSettings
-
-TARGET_NOISE_CLIP = 0.5  # TD3's
+from uav_marl.training.rllib.algorithm import ColumnarAlgorithm
+from uav_marl.training.rllib.checkpoints import under
+from uav_marl.training.rllib.config import ColumnarConfig
+from uav_marl.training.rllib.learner import ColumnarLearner
+from uav_marl.training.rllib.module import TeamModule
+from uav_marl.training.rules import ddpg
+from uav_marl.training.rules.replay import Replay
+from uav_marl.training.rules.rollout import Rollout, Rows
+from uav_marl.training.rules.settings import DDPGSettings, MADDPGSettings, MADRLZXSettings
 
 
 class DDPGModule(TeamModule):
@@ -58,16 +56,10 @@ class DDPGLearner(ColumnarLearner):
         self._shards = max(1, self.config.num_learners)
         self.replay = Replay(-(-replay.capacity // self._shards), replay.alpha, replay.beta, replay.epsilon)
 
-    def _updates_by(self, env_steps: int) -> int:
-        rule = self.rule
-        learning_steps = max(0, env_steps - rule.num_steps_sampled_before_learning_starts)
-        return int(learning_steps * rule.training_intensity / rule.train_batch_size)
-
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.replay.add(rows)
-        updates = range(
-            self._updates_by(timesteps["before"]), self._updates_by(timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME])
-        )
+        env_steps = timesteps["before"], timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]
+        updates = range(*(ddpg.updates_by(self.rule, steps) for steps in env_steps))
         size = max(1, self.rule.train_batch_size // self._shards)
         for update in updates:
             index, drawn = self.replay.sample(torch.rand(size, generator=generator, dtype=torch.float64).numpy())
@@ -76,19 +68,10 @@ class DDPGLearner(ColumnarLearner):
                 self.replay.update_priorities(index, errors.abs().mean((0, 1)).nan_to_num().cpu().numpy())
         return len(updates) * size
 
-    @torch.no_grad()
-    def targets(self, batch: dict[str, Tensor], generator: torch.Generator) -> Tensor:
-        """``r + γ·Q′(s′, π′(o′))`` for each actor, with the lesser of twin critics."""
-        team = self.team
-        choice = team.target_network.best(batch["next_inputs"])
-        if self.rule.target_noise:
-            noise = self.rule.target_noise * torch.randn(choice.shape, generator=generator).to(self._device)
-            choice = (choice + noise.clamp(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)).clamp(-1, 1)
-        return batch["reward"] + batch["discount"] * team.target_critics(batch["next_inputs"], choice).amin(0)
-
     def update_once(self, batch: dict[str, Tensor], with_actors: bool, generator: torch.Generator) -> Tensor:
         """A step of the critics and, ``with_actors``, of the actors and all targets. Returns the TD errors."""
-        batch["target"] = self.targets(batch, generator)
+        team = self.team
+        batch["target"] = ddpg.targets(self.rule, team.target_network, team.target_critics, batch, generator)
         fwd_out = self.wrapped(batch, with_actors=with_actors)
         if with_actors:
             self.descend(batch, fwd_out, self.critic_optimizer, self.actor_optimizer)
@@ -99,15 +82,9 @@ class DDPGLearner(ColumnarLearner):
         return batch["target"] - fwd_out["q"].detach()
 
     def compute_loss_for_module(self, *, batch: dict[str, Tensor], fwd_out: dict[str, Tensor], **kwargs: Any) -> Tensor:
-        """The critics' loss plus the actors'. Neither reaches the other's weights."""
-        qf_loss = (batch["weight"] * (batch["target"] - fwd_out["q"]).square()).mean()
-        self.report(qf_loss=qf_loss)
-        if "own_q" not in fwd_out:
-            return qf_loss
-        # Without the penalty, tanh saturates and the actions stick at their limits.
-        policy_loss = self.rule.action_penalty * fwd_out["pre_tanh"].square().mean() - fwd_out["own_q"].mean()
-        self.report(policy_loss=policy_loss)
-        return qf_loss + policy_loss
+        loss, terms = ddpg.loss(self.rule, batch, fwd_out)
+        self.report(**terms)
+        return loss
 
     def get_arrays(self) -> Rows:
         return super().get_arrays() | {f"replay/{name}": values for name, values in self.replay.get_arrays().items()}
@@ -148,21 +125,7 @@ class MADDPG(ColumnarAlgorithm):
         return None
 
     def training_rows(self, rollouts: list[Rollout]) -> Rows:
-        # The first rollouts fix the scale: what is in the replay buffer must keep its meaning.
-        self.reward_scale.follow(np.concatenate([one.rewards[one.live] for one in rollouts]), weight=0)
-        return joined([self._transitions(rollout) for rollout in rollouts])
-
-    def _transitions(self, rollout: Rollout) -> Rows:
-        inputs, gamma = rollout.columns["inputs"], self.rule.gamma
-        return rollout.rows(
-            {
-                "inputs": inputs[:-1],
-                "choice": rollout.columns["choice"][:-1],
-                "reward": self.reward_scale.apply(rollout.rewards, rollout.terminated, gamma, self.rule.value_scale),
-                "discount": np.float32(gamma) * ~rollout.terminated,
-                "next_inputs": inputs[1:],
-            }
-        )
+        return ddpg.training_rows(self.rule, rollouts, self.reward_scale)
 
 
 class MADRLZXConfig(MADDPGConfig):

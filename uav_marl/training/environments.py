@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.spaces import Dict
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
-from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
-from ray.tune.registry import ENV_CREATOR, _global_registry, register_env
+from ray.tune.registry import register_env
 
+from uav_marl.config.names import import_class, is_class_path
 from uav_marl.envs.parallel_batch import ParallelBatch
 from uav_marl.envs.pettingzoo_views import ParallelView
-from uav_marl.names import import_class, is_class_path
-from uav_marl.scenarios import SCENARIOS, is_scenario, simulator_class
+from uav_marl.scenarios import SCENARIOS, is_scenario, new_batch
+from uav_marl.training import patches
 from uav_marl.world.episode_means import EpisodeMeans
 from uav_marl.world.simulator import Simulator
 from uav_marl.world.task import Task
@@ -34,7 +34,7 @@ def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int
             return getattr(made, "par_env", made)  # RLlib's own wrapper, which people register out of habit
 
         return ParallelBatch(make_env, worlds)
-    return simulator_class(env)(worlds, **env_config)
+    return new_batch(env, worlds, env_config)
 
 
 @contextlib.contextmanager
@@ -48,13 +48,13 @@ def opened_batch(env: Any, env_config: Mapping[str, Any], worlds: int) -> Iterat
 
 
 def _creator(env: Any) -> Callable[[EnvContext], Any] | None:
-    if isinstance(env, str) and _global_registry.contains(ENV_CREATOR, env):
-        return _global_registry.get(ENV_CREATOR, env)
+    if isinstance(env, str) and (registered := patches.registered_env(env)):
+        return registered
     return import_class(env) if is_class_path(env) else env if callable(env) else None
 
 
 def task_of(batch: Batch) -> Task:
-    return batch.task if isinstance(batch, ParallelBatch) else Task.of(batch)
+    return batch.task if isinstance(batch, ParallelBatch) else Task.of(batch.rules)
 
 
 class MultiAgentView(MultiAgentEnv):
@@ -95,13 +95,6 @@ def register_scenario(name: str, scenario: str | type) -> None:
     register_env(name, partial(MultiAgentView, scenario))
 
 
-def _in_order(agents_of: Callable[[Any], set[Any]]) -> Callable[[Any], Any]:
-    return lambda episode: dict.fromkeys(sorted(agents_of(episode), key=repr)).keys()
-
-
-# RLlib fills its batches in the order of these sets, and a set of strings has another order in every process.
-MultiAgentEpisode.agent_ids = property(_in_order(MultiAgentEpisode.agent_ids.fget))
-MultiAgentEpisode.get_agents_that_stepped = _in_order(MultiAgentEpisode.get_agents_that_stepped)
-
+patches.keep_agents_in_order()
 for _name in SCENARIOS:
     register_scenario(_name, _name)

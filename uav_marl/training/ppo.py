@@ -1,24 +1,21 @@
-"""The PPO rule: SPOR, and MAPPO for teams."""
+"""The PPO rule as RLlib's algorithms: SPOR, and MAPPO for teams."""
 
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.lr_scheduler import CosineAnnealingWarmRestarts
 
 from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.distributions import Noise
-from uav_marl.training.advantages import against_siblings, gae
-from uav_marl.training.algorithm import ColumnarAlgorithm
-from uav_marl.training.config import ColumnarConfig
-from uav_marl.training.learner import ColumnarLearner
-from uav_marl.training.module import TeamModule
-from uav_marl.training.rollout import Rollout, Rows, joined
-from uav_marl.training.settings import MAPPOSettings, SPORSettings, value_at
-
-REWARD_SCALE_WEIGHT = 0.1  # of each batch in the running scale
+from uav_marl.training.rllib.algorithm import ColumnarAlgorithm
+from uav_marl.training.rllib.config import ColumnarConfig
+from uav_marl.training.rllib.learner import ColumnarLearner
+from uav_marl.training.rllib.module import TeamModule
+from uav_marl.training.rules import ppo
+from uav_marl.training.rules.rollout import Rollout, Rows
+from uav_marl.training.rules.settings import MAPPOSettings, SPORSettings, value_at
 
 
 class PPOModule(TeamModule):
@@ -50,20 +47,15 @@ class PPOLearner(ColumnarLearner):
         return group["lr"]
 
     def compute_loss_for_module(self, *, batch: dict[str, Tensor], fwd_out: dict[str, Tensor], **kwargs: Any) -> Tensor:
-        """Each agent's ratio, and each part's, is clipped by itself."""
-        rule, advantages = self.rule, batch["advantage"].unsqueeze(1)
-        ratio = (fwd_out["log_prob"] - batch["log_prob"]).clamp(max=20).exp()  # beyond, it would overflow
-        clipped = ratio.clamp(1 - rule.clip_param, 1 + rule.clip_param)
-        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-        vf_loss = torch.nn.functional.mse_loss(fwd_out["value"], batch["value_target"])
-        self.report(policy_loss=policy_loss, vf_loss=vf_loss, entropy=fwd_out["entropy"])
-        return policy_loss + rule.vf_loss_coeff * vf_loss - rule.entropy_coeff * fwd_out["entropy"]
+        loss, terms = ppo.loss(self.rule, batch, fwd_out)
+        self.report(**terms)
+        return loss
 
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.report(default_optimizer_learning_rate=torch.tensor(self.schedule(timesteps["before"])))
         columns, count = self.tensors(rows), len(rows["inputs"])
         for _ in range(self.rule.num_epochs):
-            order = torch.randperm(count, generator=generator).to(self._device)
+            order = torch.randperm(count, generator=generator).to(self.device)
             for index in order.tensor_split(math.ceil(count / self.rule.minibatch_size)):
                 batch = {name: values.index_select(0, index) for name, values in columns.items()}
                 self.descend(batch, self.wrapped(batch), self.optimizer)
@@ -93,24 +85,7 @@ class SPOR(ColumnarAlgorithm):
         return math.ceil(self.rule.train_batch_size / worlds)
 
     def training_rows(self, rollouts: list[Rollout]) -> Rows:
-        self.reward_scale.follow(np.concatenate([one.rewards[one.live] for one in rollouts]), REWARD_SCALE_WEIGHT)
-        rows = joined([self._with_advantages(rollout) for rollout in rollouts])
-        advantages = rows["advantage"]
-        return {**rows, "advantage": (advantages - advantages.mean(0)) / (advantages.std(0) + 1e-8)}
-
-    def _with_advantages(self, rollout: Rollout) -> Rows:
-        immediate = np.array(self.env_runner.module.network.immediate)
-        gamma = self.rule.gamma * ~immediate
-        columns = {name: values[:-1] for name, values in rollout.columns.items()}
-        live, terminated = rollout.live[..., None], rollout.terminated[..., None]
-        rewards = self.reward_scale.apply(rollout.rewards[..., None], terminated, gamma, self.rule.value_scale)
-        advantages = gae(rewards, rollout.columns["value"], live, terminated, gamma, self.rule.lambda_)
-        columns["value_target"] = advantages + columns.pop("value")
-        if self.rule.worlds_per_seed > 1:
-            advantages = against_siblings(advantages, live, self.rule.worlds_per_seed)
-        if self.rule.twin_worlds:  # twins fly alike, so what is between them is due to the immediate parts alone
-            advantages = np.where(immediate, against_siblings(advantages, live, 2), advantages)
-        return rollout.rows({**columns, "advantage": advantages})
+        return ppo.training_rows(self.rule, rollouts, self.reward_scale, self.env_runner.module.network.immediate)
 
 
 class MAPPOConfig(SPORConfig):

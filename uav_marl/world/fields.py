@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from uav_marl.errors import InputError
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.config.errors import InputError
+from uav_marl.physics.arrays import Constant, FloatArray, side_by_side, to_numpy
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Slices(Mapping[str, slice]):
         for name, size in sizes.items():
             self._slices[name] = slice(self.size, self.size + size)
             self.size += size
+        self._filled = [(name, where) for name, where in self._slices.items() if where.stop > where.start]
 
     def __getitem__(self, name: str) -> slice:
         return self._slices[name]
@@ -48,13 +50,12 @@ class Slices(Mapping[str, slice]):
         """Views of each part of ``[..., size]``."""
         return {name: flat[..., where] for name, where in self._slices.items()}
 
-    def join(self, leading_shape: tuple[int, ...], parts: Mapping[str, FloatArray | float]) -> FloatArray:
-        """A new ``[*leading_shape, size]`` from parts that broadcast to their places."""
-        flat = np.empty((*leading_shape, self.size), np.float32)
-        for name, where in self._slices.items():
-            if where.stop > where.start:
-                flat[..., where] = parts[name]
-        return flat
+    def join(
+        self, leading_shape: Sequence[int], parts: Mapping[str, Any], like: Any = 0, divisor: Any = None
+    ) -> FloatArray:
+        """A new ``[*leading_shape, size]`` from parts that broadcast to their places; a tensor if ``like`` is one."""
+        placed = [(parts[name], where) for name, where in self._filled]
+        return side_by_side(leading_shape, placed, self.size, like, divisor)
 
 
 class ObservationFields(Slices):
@@ -65,18 +66,18 @@ class ObservationFields(Slices):
         highs = {name: np.resize(np.array(field.high, np.float32), field.size) for name, field in fields.items()}
         self.divisor = self.join((), highs if normalize else {name: 1 / field.unit for name, field in fields.items()})
         self.high = self.join((), highs) / self.divisor
+        self._divisor = Constant(self.divisor)
 
-    def write(self, leading_shape: tuple[int, ...], values: Mapping[str, FloatArray | float]) -> FloatArray:
-        observations = self.join(leading_shape, values)
-        observations /= self.divisor
-        return observations
+    def write(self, leading_shape: Sequence[int], values: Mapping[str, Any], like: Any) -> FloatArray:
+        return self.join(leading_shape, values, like, self._divisor.like(like))
 
     def read(self, observations: FloatArray) -> dict[str, FloatArray]:
         """The inverse of `write`: each field in the simulator's own units, whether normalized or not."""
-        return self.split(self.checked(observations) * self.divisor)
+        return self.split(observations * self._divisor.like(observations))
 
-    def checked(self, observations: FloatArray) -> FloatArray:
-        observations = np.asarray(observations, np.float32)
+    def checked(self, observations: Any) -> FloatArray:
+        """What a policy was given, as a NumPy array of the right shape."""
+        observations = np.asarray(to_numpy(observations), np.float32)
         if observations.ndim != 3 or observations.shape[-1] != self.size:
             raise InputError(f"observations must be [world, uav, {self.size}], not {list(observations.shape)}")
         return observations

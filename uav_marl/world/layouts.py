@@ -3,13 +3,12 @@
 from abc import abstractmethod
 from typing import Annotated, Self
 
-import numpy as np
 import pydantic
 from pydantic import Field
 
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.config.sections import NUMBER, Model, NonNegative, Number, SettingError
+from uav_marl.physics.arrays import Constant, FloatArray, namespace
 from uav_marl.physics.geometry import reflect
-from uav_marl.world.sections import NUMBER, Model, NonNegative, Number, SettingError
 from uav_marl.world.streams import Stream
 
 MAX_USERS = 100_000
@@ -67,9 +66,10 @@ class Hotspots(Layout):
         if self.centres_m is None:
             centres_m = random.child("centres").uniform(min(self.count, users), 2) * area_m
         else:
-            centres_m = np.array([self.centres_m], np.float32)
+            centres_m = Constant([self.centres_m]).like(area_m)
         spread_m = area_m.min() / 10 if self.spread_m is None else self.spread_m
-        return reflect(centres_m[:, np.arange(users) % self.count] + spread_m * random.normal(users, 2), area_m)
+        centre = namespace(area_m).arange(users, device=area_m.device) % self.count
+        return reflect(centres_m[:, centre] + spread_m * random.normal(users, 2), area_m)
 
 
 class Points(Layout):
@@ -85,4 +85,4 @@ class Points(Layout):
         return {"positions_m": self.positions_m}
 
     def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
-        return np.tile(np.array(self.positions_m, np.float32), (random.worlds, 1, 1))
+        return namespace(area_m).tile(Constant(self.positions_m).like(area_m), (random.worlds, 1, 1))

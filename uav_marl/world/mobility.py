@@ -1,24 +1,24 @@
 """How users move."""
 
-import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.config.sections import Model, NonNegative, NonNegativeRange
+from uav_marl.physics.arrays import FloatArray, namespace, stacked
 from uav_marl.physics.geometry import reflect
-from uav_marl.world.sections import Model, NonNegative, NonNegativeRange
+from uav_marl.world.state import State
 from uav_marl.world.streams import Stream, scaled
 
 
 class Mobility(Model):
-    """Moves the users from slot to slot."""
+    """Moves the users from slot to slot. ``users`` has their ``position_m``, and whatever a model adds to it."""
+
+    def begin(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> None:
+        """Once the layout has placed them. It may add arrays ``[world, …]`` to ``users``, or place them anew."""
 
     @abstractmethod
-    def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
-        """Positions ``[world, user, 2]`` inside the area for each slot, the first included, without end."""
+    def move(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> FloatArray:
+        """Their positions ``[world, user, 2]`` a slot later, inside the area."""
 
     def usual_speed_mps(self) -> float:
         """Of a model that adds up small steps, which rounding could swallow; 0 for any other."""
@@ -28,26 +28,24 @@ class Mobility(Model):
 class Static(Mobility):
     kind: str = "static"
 
-    def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
-        return itertools.repeat(start_m)
+    def move(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> FloatArray:
+        return users.position_m
 
 
 class Drift(Mobility):
     """Users hold a fresh velocity for each slot, and are reflected at the border."""
 
     @abstractmethod
-    def velocities_mps(self, users: int, random: Stream) -> Iterator[FloatArray]:
-        """Blocks ``[slot, world, user, 2]``, without end."""
+    def step_m(self, users: int, slot_s: float, random: Stream) -> FloatArray:
+        """``[world, user, 2]``."""
 
-    def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
-        position_m = start_m
-        users = start_m.shape[1]
-        extent_m = np.tile(area_m, (users, 1))  # NumPy is slow to broadcast along an axis of length 2
-        yield position_m
-        for block_mps in self.velocities_mps(users, random):
-            for step_m in block_mps * slot_s:
-                position_m = reflect(position_m + step_m, extent_m)
-                yield position_m
+    def move(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> FloatArray:
+        position_m = users.position_m
+        return reflect(position_m + self.step_m(position_m.shape[1], slot_s, random), users.extent_m)
+
+    def begin(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> None:
+        # NumPy is slow to broadcast along an axis of length 2.
+        users.extent_m = namespace(area_m).zeros_like(users.position_m) + area_m
 
 
 class MaxwellBoltzmann(Drift):
@@ -59,8 +57,11 @@ class MaxwellBoltzmann(Drift):
     def usual_speed_mps(self) -> float:
         return self.rms_speed_mps
 
-    def velocities_mps(self, users: int, random: Stream) -> Iterator[FloatArray]:
-        return (self.rms_speed_mps * block for block in random.normal_blocks(users, 2))
+    def step_m(self, users: int, slot_s: float, random: Stream) -> FloatArray:
+        return random.each_slot("normal", (users, 2), self._steps_m, slot_s)
+
+    def _steps_m(self, normal: FloatArray, slot_s: float) -> FloatArray:
+        return self.rms_speed_mps * normal * slot_s
 
 
 class RandomWalk(Drift):
@@ -72,8 +73,10 @@ class RandomWalk(Drift):
     def usual_speed_mps(self) -> float:
         return self.speed_mps[1]
 
-    def velocities_mps(self, users: int, random: Stream) -> Iterator[FloatArray]:
-        for block in random.uniform_blocks(2, users):
-            speed_mps = scaled(block[:, :, 0], self.speed_mps)
-            heading_rad = (2 * math.pi) * block[:, :, 1]
-            yield np.stack([speed_mps * np.cos(heading_rad), speed_mps * np.sin(heading_rad)], -1)
+    def step_m(self, users: int, slot_s: float, random: Stream) -> FloatArray:
+        return random.each_slot("uniform", (2, users), self._steps_m, slot_s)
+
+    def _steps_m(self, uniform: FloatArray, slot_s: float) -> FloatArray:
+        xp, speed_mps = namespace(uniform), scaled(uniform[..., 0, :], self.speed_mps)
+        heading_rad = (2 * math.pi) * uniform[..., 1, :]
+        return stacked([speed_mps * xp.cos(heading_rad) * slot_s, speed_mps * xp.sin(heading_rad) * slot_s])

@@ -4,16 +4,16 @@ import numpy as np
 
 from uav_marl.physics.arrays import BoolArray, FloatArray
 from uav_marl.physics.flight import held_uavs
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import WorldSettings
-from uav_marl.world.simulator import simulator_for
 
 
 class Baseline:
-    """A policy that learns nothing. It has a simulator for its settings and fields, and never steps it."""
+    """A policy that learns nothing. It works from the scenario's rules, in NumPy."""
 
     def __init__(self, config: WorldSettings) -> None:
-        self.simulator = simulator_for(config)
-        self.config, self.fleet = self.simulator.config, self.simulator.fleet
+        self.rules = Rules.of(config)
+        self.config, self.fleet = self.rules.config, self.rules.fleet
         self.config.check_memory(type(self).__name__, 1, self.link_bytes())
 
     def link_bytes(self) -> float:
@@ -23,12 +23,12 @@ class Baseline:
     def look(self, observations: FloatArray) -> tuple[dict[str, FloatArray], FloatArray, FloatArray]:
         """All fields in the simulator's units, the UAVs ``[world, uav, 3]`` and the users ``[world, user, 2]``."""
         self.config.check_memory(type(self).__name__, len(observations), self.link_bytes())
-        seen = self.simulator.observation_fields.read(observations)
+        seen = self.rules.observation_fields.read(self.rules.observation_fields.checked(observations))
         return seen, seen["uav"], seen["user_xy"][:, 0].reshape(len(seen["uav"]), -1, 2)
 
     def actions(self, move_m: FloatArray, flight_s: float, **fields: FloatArray | float) -> FloatArray:
         motion = self.fleet.motion_for(move_m / flight_s)
-        return self.simulator.action_fields.join(move_m.shape[:2], {"motion": motion, **fields})
+        return self.rules.action_fields.join(move_m.shape[:2], {"motion": motion, **fields})
 
     def kept_apart(self, uav_m: FloatArray, move_m: FloatArray, airborne: BoolArray | None = None) -> FloatArray:
         """The moves, but a UAV that would be held turns right, further each time, and in the end waits."""
@@ -36,7 +36,7 @@ class Baseline:
         right = np.array([[0.7071, -0.7071, 0], [0.7071, 0.7071, 0], [0, 0, 1]], np.float32)
         for turn in right, right, 0 * right:
             move_m = self.fleet.inside(uav_m + move_m) - uav_m
-            held = held_uavs(uav_m, move_m, separation_m, airborne)
+            held = held_uavs(uav_m, move_m, self.fleet.pairs, separation_m, airborne)
             if not held.any():
                 break
             move_m = np.where(held[..., None], move_m @ turn, move_m)
@@ -48,11 +48,6 @@ def best_of_others(values: FloatArray) -> FloatArray:
     ranked = np.partition(values, -2, axis=1)
     second, first = ranked[:, -2:-1], ranked[:, -1:]
     return np.where(values == first, second, first)
-
-
-def pick(options: FloatArray, scores: FloatArray) -> FloatArray:
-    """Of ``[..., option, entry]``, the one with the highest of ``scores`` ``[..., option]``."""
-    return np.take_along_axis(options, scores.argmax(-1)[..., None, None], -2)[..., 0, :]
 
 
 def least_indices(costs: FloatArray, count: int) -> FloatArray:

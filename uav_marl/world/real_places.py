@@ -5,22 +5,24 @@ settings, and workers on other machines, need no file.
 """
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pydantic
 from pydantic import Field
 
-from uav_marl.errors import InputError
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.config.errors import InputError
+from uav_marl.config.sections import Count, Flag, Model, NonNegative, Section, SettingError, with_values
+from uav_marl.geo.table import Reading
+from uav_marl.physics.arrays import Constant, FloatArray, as_float, namespace
 from uav_marl.physics.geometry import reflect
-from uav_marl.sites.table import Reading
 from uav_marl.world.layouts import MAX_USERS, Layout
 from uav_marl.world.mobility import Mobility
-from uav_marl.world.sections import Count, Flag, Model, NonNegative, Section, SettingError, with_values
+from uav_marl.world.state import State
 from uav_marl.world.streams import Stream
 
 
@@ -48,7 +50,7 @@ class Framed(Section):
         return (np.array(area_m, float) - low_m - high_m) / 2
 
 
-class Site(Framed, Layout):
+class Crowd(Framed, Layout):
     """So many people at each point. If ``users.count`` is less, each episode draws that many of them."""
 
     kind: str = "site"
@@ -78,8 +80,8 @@ class Site(Framed, Layout):
         person = np.tile(np.arange(users), (random.worlds, 1))
         if users < ends[-1]:
             person = np.array([one.choice(ends[-1], users, replace=False) for one in random.child("who").generators()])
-        point_m = (self.positions_m + self.offset_m(area_m)).astype(np.float32)
-        return reflect(point_m[ends.searchsorted(person, "right")] + self.spread_m * random.normal(users, 2), area_m)
+        point_m = (self.positions_m + self.offset_m(area_m.tolist()))[ends.searchsorted(person, "right")]
+        return reflect(Constant(point_m).like(area_m) + self.spread_m * random.normal(users, 2), area_m)
 
 
 class Tracks(Framed, Mobility):
@@ -98,20 +100,47 @@ class Tracks(Framed, Mobility):
         position_m = self._rows()[:, 1:]
         return np.array([position_m.min(0), position_m.max(0)])
 
-    def walk(self, start_m: FloatArray, area_m: FloatArray, slot_s: float, random: Stream) -> Iterator[FloatArray]:
+    @functools.cached_property
+    def _timetable(self) -> "_Timetable":
         rows, counts = self._rows(), np.array([len(track) for track in self.tracks])
-        time_s, position_m = rows[:, 0] - rows[:, 0].min(), (rows[:, 1:] + self.offset_m(area_m)).T.copy()
-        first_s, last_s, whole_s = time_s[counts.cumsum() - counts], time_s[counts.cumsum() - 1], time_s.max()
-        # With each user's times moved past those of the one before, one interpolation serves all.
-        shift_s = np.arange(len(counts)) * (whole_s + 1)
-        time_s += np.repeat(shift_s, counts)
+        time_s, ends = rows[:, 0] - rows[:, 0].min(), counts.cumsum()
+        shift_s = np.arange(len(counts)) * (time_s.max() + 1)
+        shifted_s = time_s + np.repeat(shift_s, counts)
+        gap_s = np.diff(shifted_s, append=np.inf)[:, None]
+        velocity_mps = np.diff(rows[:, 1:], axis=0, append=rows[-1:, 1:]) / np.where(gap_s > 0, gap_s, np.inf)
+        arrays = time_s[ends - counts], time_s[ends - 1], shift_s, shifted_s, rows[:, 1:], velocity_mps
+        return _Timetable(*(Constant(values, np.float64) for values in arrays))
+
+    def begin(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> None:
+        xp, whole_s = namespace(area_m), float(self._timetable.last_s.values.max())
         room_s = whole_s - random.slots * slot_s  # an episode that fits into the trace also ends in it
-        start_s = random.uniform(1).astype(float) * (room_s if room_s >= 0 else whole_s)
-        for slot in itertools.count():
-            now_s = (start_s + slot * slot_s).clip(first_s, last_s) + shift_s
-            yield (
-                np.stack([np.interp(now_s, time_s, axis) for axis in position_m], -1).astype(np.float32).clip(0, area_m)
-            )
+        users.time_s = xp.astype(random.uniform(1), xp.float64) * (room_s if room_s >= 0 else whole_s)
+        offset_m = Constant(self.offset_m(area_m.tolist()), np.float64).like(area_m)
+        users.offset_m = xp.tile(offset_m, (random.worlds, 1, 1))
+        users.position_m = self._position_m(users, area_m)
+
+    def move(self, users: State, area_m: FloatArray, slot_s: float, random: Stream) -> FloatArray:
+        users.time_s = users.time_s + slot_s
+        return self._position_m(users, area_m)
+
+    def _position_m(self, users: State, area_m: FloatArray) -> FloatArray:
+        xp = namespace(area_m)
+        first_s, last_s, shift_s, time_s, position_m, velocity_mps = (one.like(area_m) for one in self._timetable)
+        now_s = users.time_s.clip(first_s, last_s) + shift_s
+        row = xp.searchsorted(time_s, now_s, side="right") - 1
+        now_m = position_m[row] + velocity_mps[row] * (now_s - time_s[row])[..., None] + users.offset_m
+        return xp.minimum(xp.maximum(as_float(now_m), 0), area_m)
+
+
+class _Timetable(NamedTuple):
+    """All tracks end to end. Each user's times are moved past those of the one before, so one search serves all."""
+
+    first_s: Constant  # [user], like the next two
+    last_s: Constant
+    shift_s: Constant
+    time_s: Constant  # [row], like the next two
+    position_m: Constant
+    velocity_mps: Constant
 
 
 def _as_texts(value: Any) -> list[str]:
@@ -148,19 +177,19 @@ class SiteFile(_FromFile):
     spread_m: NonNegative = 0
     people_per_row: Count | None = None
 
-    def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Site:
-        from uav_marl.sites.places import read_site  # the readers take a while to load
+    def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Crowd:
+        from uav_marl.geo.places import read_site  # the readers take a while to load
 
         places, people = read_site(path, **reading)
         points = {"positions_m": places.position_m.round(3).tolist(), "people": people.tolist()}
-        return Site(**points, keep_origin=not places.projection, **settings)
+        return Crowd(**points, keep_origin=not places.projection, **settings)
 
 
 class TraceFile(_FromFile):
     kind: str = "trace"
 
     def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Tracks:
-        from uav_marl.sites.places import read_trace
+        from uav_marl.geo.places import read_trace
 
         places, tracks = read_trace(path, **reading)
         points: dict[str, Any] = {"tracks": [track.round(3).tolist() for track in tracks]}

@@ -9,13 +9,9 @@ import numpy as np
 import pydantic
 from pydantic import Field, PrivateAttr, SerializeAsAny
 
-from uav_marl import memory
-from uav_marl.errors import InputError
-from uav_marl.physics.flight import Control
-from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount
-from uav_marl.world.mobility import MaxwellBoltzmann, Mobility, RandomWalk, Static
-from uav_marl.world.real_places import Framed, Site, SiteFile, TraceFile, Tracks
-from uav_marl.world.sections import (
+from uav_marl.config import memory
+from uav_marl.config.errors import InputError
+from uav_marl.config.sections import (
     NUMBER,
     Count,
     Flag,
@@ -27,6 +23,10 @@ from uav_marl.world.sections import (
     SettingError,
     by_kind,
 )
+from uav_marl.physics.flight import Control
+from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount
+from uav_marl.world.mobility import MaxwellBoltzmann, Mobility, RandomWalk, Static
+from uav_marl.world.real_places import Crowd, Framed, SiteFile, TraceFile, Tracks
 
 MAX_UAVS = 256
 MAX_LINKS = 50_000_000  # worlds × UAVs × (users + UAVs)
@@ -37,7 +37,7 @@ Start = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 
 class Users(Section):
     count: UserCount = 30
-    layout: Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points, SiteFile, Site)]
+    layout: Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points, SiteFile, Crowd)]
     mobility: Annotated[
         SerializeAsAny[Mobility], by_kind(Mobility, MaxwellBoltzmann, RandomWalk, Static, TraceFile, Tracks)
     ]
@@ -95,8 +95,8 @@ class WorldSettings(Section):
     uavs: Uavs
     interface: Interface = Interface()
 
-    # The simulator class that these settings were made for. It lets a policy find a variant's fields from them alone.
-    _simulator: Any = PrivateAttr(None)
+    # A policy is built from an environment's `config` alone, and through this finds the fields, even of a variant.
+    _rules: Any = PrivateAttr(None)
 
     @property
     def links(self) -> int:

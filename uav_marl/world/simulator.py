@@ -1,22 +1,27 @@
-"""The frame of a batched simulator: seeding, checking, and the order of events in a step."""
+"""The frame of a batched simulator: seeding, the order of events in a step, and branching."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+import copy
+from abc import ABCMeta, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from uav_marl.errors import InputError
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.config.errors import InputError
+from uav_marl.physics.arrays import BoolArray, Constant, FloatArray, namespace, to_numpy
+from uav_marl.world.actions import checked_actions
 from uav_marl.world.fields import Field, ObservationFields, Slices
-from uav_marl.world.fleet import Fleet
+from uav_marl.world.fleet import Fleet, Flight
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import MAX_LINKS, WorldSettings
-from uav_marl.world.streams import Seed, Stream
+from uav_marl.world.state import State, mapped
+from uav_marl.world.streams import Seed, Stream, seed_keys
+
+if TYPE_CHECKING:
+    from uav_marl.world.on_torch import TorchDevice
 
 Metrics = dict[str, FloatArray]
 SettingsT = TypeVar("SettingsT", bound=WorldSettings)
-
-_LOWEST, _HIGHEST = np.array(-1, np.float32), np.array(1, np.float32)
 
 
 class Step(NamedTuple):
@@ -30,27 +35,21 @@ class ResetNeededError(RuntimeError):
     """There is no episode under way."""
 
 
-def checked_actions(actions: Any, shape: tuple[int, ...], agents: list[str]) -> FloatArray:
-    """A clipped float32 copy of ``actions``, or an error that names the agent. ``shape`` ends in [uav, entry]."""
-    try:
-        values = np.asarray(actions)
-    except ValueError:
-        values = np.asarray(actions, object)
-    if values.shape != shape or values.dtype.kind not in "fiub":
-        who = agents[0] if len(agents) == 1 else f"{agents[0]} to {agents[-1]}"
-        found = f"{values.dtype} of shape {values.shape}"
-        raise InputError(f"the action of {who} must be numbers of shape {shape}, not {found}")
-    finite = np.isfinite(values)
-    if np.count_nonzero(finite) < finite.size:  # for few values, `all` takes three times as long
-        *world, uav, entry = np.argwhere(~np.atleast_2d(finite))[0]
-        where = f" in world {world[0]}" if world and shape[0] > 1 else ""
-        raise InputError(f"the action of {agents[uav]}{where} has NaN or infinity at entry {entry}")
-    return np.minimum(np.maximum(values, _LOWEST), _HIGHEST).astype(np.float32, copy=False)
+class _CheckedOnceBuilt(ABCMeta):
+    """Whether a subclass runs on torch can only be tried after its own ``__init__``."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        simulator = super().__call__(*args, **kwargs)
+        if simulator._torch:
+            simulator._torch.check(simulator)
+        return simulator
 
 
-class Simulator(ABC, Generic[SettingsT]):
+class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
     """Many worlds of one scenario, stepped together. Arrays are float32, on ``[world, uav, user]`` axes.
 
+    It is ``rules``, which never change, and a ``state``, which holds all that does: ``slot``, ``uav_m``,
+    ``users.position_m``, the last ``flight``, and what the scenario adds.
     A variant overrides `reward`, `measure`, or `observation_layout` with `observe`.
     """
 
@@ -58,90 +57,143 @@ class Simulator(ABC, Generic[SettingsT]):
     Settings: ClassVar[type[WorldSettings]]
     baselines: ClassVar[Mapping[str, str]] = {}
     """Policies that need no training, as ``"module:Class"``. These and the next two are imported on demand."""
-    set_network: ClassVar[str]
-    picture: ClassVar[str]
+    set_network: ClassVar[str | type | None] = None
+    picture: ClassVar[str | type | None] = None
     counted_if: ClassVar[Mapping[str, str]] = {}
     """Metrics whose episode mean leaves out the slots in which another metric is 0."""
 
+    rules: Rules
     config: SettingsT
-    user_m: FloatArray  # [world, user, 2], as last observed
-    slot: int  # how many have been played in this episode
 
-    def __init__(self, worlds: int = 1, **settings: Any) -> None:
+    def __init__(self, worlds: int = 1, *, device: Any = None, compile: bool = False, **settings: Any) -> None:
+        """With a ``device``, arrays are torch tensors on it, and ``compile`` hands the step to ``torch.compile``."""
+        self.rules = None  # type: ignore[assignment]  # first, so that a deep copy meets the rules before their parts
         self.config = self.Settings.parse(settings)  # type: ignore[assignment]
-        self.config._simulator = type(self)
-        most = MAX_LINKS // self.config.links
-        if isinstance(worlds, bool) or not isinstance(worlds, int | np.integer) or not 1 <= worlds <= most:
-            limit = f"worlds × uavs.count × (users.count + uavs.count) may not pass {MAX_LINKS:,}"
-            raise InputError(f"worlds: must be a whole number from 1 to {most:,}, not {worlds!r} ({limit})")
+        self._set_worlds(worlds)
         self.config.check_steps(self.flight_s, self.slot_s)
-        self.worlds = int(worlds)
         self.agents = [f"uav_{index}" for index in range(self.config.uavs.count)]
         self.fleet = Fleet(self.config)
         self.observation_fields = ObservationFields(self.observation_layout(), self.config.interface.normalize)
         self.action_fields = Slices(self.action_layout())
-        self.slot = 0
-        self._seeds: Stream | None = None
-        self._episode = 0
+        self.rules = Rules(type(self), self.config, self.fleet, self.observation_fields, self.action_fields)
+        self.config._rules = self.rules
+        self.state = State(slot=0)
+        self._area_m = Constant(self.config.area_m)
+        self._torch: TorchDevice | None = None
+        if device is not None or compile is not False:
+            from uav_marl.world import on_torch  # only now is torch needed
+
+            self._torch = on_torch.TorchDevice(device, compile)
+
+    def _set_worlds(self, worlds: int) -> None:
+        most = MAX_LINKS // self.config.links
+        if isinstance(worlds, bool) or not isinstance(worlds, int | np.integer) or not 1 <= worlds <= most:
+            limit = f"worlds × uavs.count × (users.count + uavs.count) may not pass {MAX_LINKS:,}"
+            raise InputError(f"worlds: must be a whole number from 1 to {most:,}, not {worlds!r} ({limit})")
+        self.worlds = int(worlds)
+
+    @property
+    def slot(self) -> int:
+        """How many have been played in this episode."""
+        return self.state.slot
 
     def reset(self, seed: Seed | None = None) -> FloatArray:
         """Starts an episode in every world: the first of ``seed`` (one, or one for each world), or else the next."""
-        if seed is not None or self._seeds is None:
-            self._seeds, self._episode = Stream.seeded(seed, self.worlds, self.config.slots), 0
-        random = self._seeds.child(self._episode)
-        self._episode += 1
-        self.slot = 0
-        self.fleet.launch(random.child("starts"))
-        users, area_m = self.config.users, np.array(self.config.area_m, np.float32)
-        start_m = users.layout.place(users.count, area_m, random.child("layout"))
-        self._walk = users.mobility.walk(start_m, area_m, self.slot_s, random.child("mobility"))
+        if seed is None and hasattr(self.state, "seeds"):
+            seeds, episode = self.state.seeds, self.state.episode + 1
+        else:
+            keys = seed_keys(seed, self.worlds)
+            seeds, episode = Stream(self._torch.tensor(keys) if self._torch else keys, self.config.slots), 0
+        random, users, area_m = seeds.child(episode), self.config.users, self._area_m.like(seeds.keys)
+        self.state = state = State(
+            seeds=seeds,
+            episode=episode,
+            slot=0,
+            uav_m=self.fleet.starts_m(random.child("starts")),
+            users=State(position_m=users.layout.place(users.count, area_m, random.child("layout"))),
+            mobility_random=random.child("mobility"),
+        )
+        users.mobility.begin(state.users, area_m, self.slot_s, state.mobility_random)
         self.begin(random)
-        return self._next_observations()
+        return self._observations()
 
     def step(self, actions: FloatArray) -> Step:
         """Plays the slot that was observed, scores it, and lets the ground move on."""
         self.check_running()
         shape = (self.worlds, len(self.agents), self.action_fields.size)
-        self.play(self.action_fields.split(checked_actions(actions, shape, self.agents)))
-        self.slot += 1
-        self._played_user_m = self.user_m
+        if self._torch:
+            observations, rewards, metrics = self._torch.step(self, actions, shape)
+        else:
+            observations, rewards, metrics = self._slot(checked_actions(actions, shape, self.agents))
+        return Step(observations, rewards, self.state.slot == self.config.slots, metrics)
+
+    def _slot(self, actions: FloatArray) -> tuple[FloatArray, FloatArray, Metrics]:
+        state, users = self.state, self.state.users
+        self.play(self.action_fields.split(actions))
+        state.slot, state.played_user_m = state.slot + 1, users.position_m
         metrics = self.measure()
         rewards = self.reward(metrics)
-        return Step(self._next_observations(), rewards, self.slot == self.config.slots, metrics)
+        area_m = self._area_m.like(actions)
+        users.position_m = self.config.users.mobility.move(users, area_m, self.slot_s, state.mobility_random)
+        self.advance()
+        return self._observations(), rewards, metrics
+
+    def _observations(self) -> FloatArray:
+        return self.observation_fields.write((self.worlds, len(self.agents)), self.observe(), self.state.uav_m)
 
     def check_running(self) -> None:
-        if self._seeds is None or self.slot == self.config.slots:
+        if not hasattr(self.state, "seeds") or self.state.slot == self.config.slots:
             raise ResetNeededError(f"{'the episode is over' if self.slot else 'no episode has begun'}: call reset()")
+
+    def try_out(self) -> Step:
+        """Plays the first slot of seed 0, with actions of 0."""
+        self.reset(0)
+        return self.step(np.zeros((self.worlds, len(self.agents), self.action_fields.size), np.float32))
+
+    def branch(self, worlds: Sequence[int], seed: Seed | None = None) -> Self:
+        """A new batch of copies of these ``worlds``, which may repeat. This one is left as it is.
+
+        A copy meets the same future as its original, unless ``seed`` (one, or one for each copy) draws it another.
+        """
+        self.check_running()
+        listed = np.asarray(to_numpy(worlds))
+        if listed.ndim != 1 or listed.dtype.kind not in "iu" or not ((listed >= 0) & (listed < self.worlds)).all():
+            raise InputError(f"worlds: must be a list of whole numbers from 0 to {self.worlds - 1}, not {worlds!r:.60}")
+        twin = copy.deepcopy(self, {id(self.state): State()})
+        twin._set_worlds(len(listed))
+        index = Constant(listed, np.int64).like(self.state.uav_m)
+        other = 0 if seed is None else Constant(seed_keys(seed, twin.worlds), np.int64).like(index)
+        twin.state = mapped(self.state, lambda values: values[index], lambda keys: keys[index] ^ other)
+        return twin
 
     @property
     def last_slot(self) -> dict[str, FloatArray]:
         """Copies of the arrays behind the last metrics: ``user_…`` on [world, user], ``uav_…`` on [world, uav]."""
-        if not self.slot:
+        state = self.state
+        if not hasattr(state, "played_user_m"):
             raise ResetNeededError("no slot has been played yet: call reset(), then step()")
-        arrays = {"user_position_m": self._played_user_m, "uav_position_m": self.fleet.position_m, **self.describe()}
-        return {name: np.array(values) for name, values in arrays.items()}
+        arrays = {"user_position_m": state.played_user_m, "uav_position_m": state.uav_m, **self.describe()}
+        return {name: namespace(state.uav_m).asarray(values, copy=True) for name, values in arrays.items()}
 
-    def _next_observations(self) -> FloatArray:
-        self.user_m = next(self._walk)
-        self.advance()
-        return self.observation_fields.write((self.worlds, len(self.agents)), self.observe())
+    def fly(self, motion: FloatArray, airborne: BoolArray | None = None) -> Flight:
+        """For `play`: moves the UAVs by an action's ``motion`` entries."""
+        self.state.flight = flight = self.fleet.fly(self.state.uav_m, motion, self.flight_s, airborne)
+        self.state.uav_m = flight.to_m
+        return flight
 
     def observation_layout(self) -> dict[str, Field]:
         """The observation's fields, in order."""
-        volume_m = self.fleet.highest_m.tolist()
+        volume_m = self.fleet.highest_m.values.tolist()
         return {
             "uav": Field(3, volume_m),
             "user_xy": Field(2 * self.config.users.count, self.config.area_m),
-            "teammates": Field(3 * self.fleet.teammate_index.shape[1], volume_m),
+            "teammates": Field(3 * self.fleet.teammates, volume_m),
         }
 
     def observe(self) -> dict[str, FloatArray | float]:
         """A value for each field, which broadcasts to ``[world, uav, size]``."""
-        return {
-            "uav": self.fleet.position_m,
-            "user_xy": self.user_m.reshape(self.worlds, 1, -1),
-            "teammates": self.fleet.teammates_m(),
-        }
+        uav_m, user_m = self.state.uav_m, self.state.users.position_m
+        return {"uav": uav_m, "user_xy": user_m.reshape(self.worlds, 1, -1), "teammates": self.fleet.teammates_m(uav_m)}
 
     @property
     @abstractmethod
@@ -157,13 +209,8 @@ class Simulator(ABC, Generic[SettingsT]):
     def action_layout(self) -> dict[str, int]:
         """The sizes of the action's fields, in order."""
 
-    @abstractmethod
     def begin(self, random: Stream) -> None:
-        """Sets up the scenario's own state for a new episode."""
-
-    @abstractmethod
-    def advance(self) -> None:
-        """Draws the scenario's own part of the next slot."""
+        """Adds the scenario's own part to the state of a new episode."""
 
     @abstractmethod
     def play(self, command: dict[str, FloatArray]) -> None:
@@ -177,20 +224,9 @@ class Simulator(ABC, Generic[SettingsT]):
     def reward(self, metrics: Metrics) -> FloatArray:
         """The team's reward for the slot just played, ``[world]``."""
 
-    @abstractmethod
+    def advance(self) -> None:
+        """Draws the scenario's own part of the next slot, once the users have moved."""
+
     def describe(self) -> dict[str, FloatArray]:
         """The scenario's own part of `last_slot`."""
-
-
-def simulator_for(config: WorldSettings, worlds: int = 1) -> Simulator[Any]:
-    """A new simulator of the scenario, or variant, that ``config`` came from."""
-    if not isinstance(config, WorldSettings) or config._simulator is None:
-        raise InputError(f"expected an environment's `config`, such as batch.config, not {type(config).__name__}")
-    return config._simulator(worlds, **{key: getattr(config, key) for key in config.model_fields_set})
-
-
-def metric_names(config: WorldSettings) -> list[str]:
-    """Found by playing a slot apart, since a variant may add its own."""
-    simulator = simulator_for(config)
-    simulator.reset(0)
-    return list(simulator.step(np.zeros((1, len(simulator.agents), simulator.action_fields.size), np.float32)).metrics)
+        return {}

@@ -1,12 +1,12 @@
 """What a learner knows of its environment."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from uav_marl.physics.flight import Control
 from uav_marl.world.fields import Slices
+from uav_marl.world.rules import Rules
 from uav_marl.world.settings import WorldSettings
-from uav_marl.world.simulator import Simulator
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,6 @@ class Task:
     control: Control = "velocity"
 
     @classmethod
-    def of(cls, simulator: Simulator[Any]) -> Self:
-        config, seen, played = simulator.config, simulator.observation_fields, simulator.action_fields
-        return cls(len(simulator.agents), seen.size, played.size, config, seen, played, config.interface.control)
+    def of(cls, rules: Rules) -> Self:
+        config, seen, played = rules.config, rules.observation_fields, rules.action_fields
+        return cls(config.uavs.count, seen.size, played.size, config, seen, played, config.interface.control)

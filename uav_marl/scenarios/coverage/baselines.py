@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, only_least, total
+from uav_marl.physics.arrays import FloatArray, only_least
 from uav_marl.physics.geometry import shorten, squared_distance_m2
 from uav_marl.scenarios.coverage.forecast import at_lowest, favouring
 from uav_marl.scenarios.coverage.model import CoverageModel
-from uav_marl.world.clusters import cluster_centres_m, matched_m
+from uav_marl.world.clusters import centroids_m, cluster_centres_m, matched_m
 from uav_marl.world.planning_aids import Baseline
 from uav_marl.world.settings import WorldSettings
 
@@ -59,7 +59,6 @@ class Centroid(CoverageBaseline):
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)
         members = seen["demand"] * only_least(squared_distance_m2(cluster_centres_m(uav_m, user_m), user_m))
-        counts = total(members)[..., None]
-        move_m = self.towards(uav_m, np.where(counts > 0, members @ user_m / np.maximum(counts, 1), uav_m[..., :2]))
+        move_m = self.towards(uav_m, centroids_m(members, user_m, uav_m[..., :2]))
         bandwidth = favouring(-squared_distance_m2(uav_m + move_m, user_m), seen["demand"])
         return self.actions(move_m, self.config.slot_s, association=1, bandwidth=bandwidth)

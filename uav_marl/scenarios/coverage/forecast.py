@@ -1,12 +1,14 @@
 """What one UAV can expect at other places, if its teammates stay where they are. It uses the simulator's own model."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, ratio, total
+from uav_marl.physics.arrays import TINY, Constant, FloatArray, as_float, namespace, ratio, total
+from uav_marl.physics.channel import sinr
 from uav_marl.physics.fairness import fair_total
-from uav_marl.physics.geometry import squared_distance_m2
+from uav_marl.physics.geometry import distance_m
 from uav_marl.physics.units import from_db, to_db
 from uav_marl.scenarios.coverage.model import CoverageModel
 
@@ -33,7 +35,7 @@ class Outlook(NamedTuple):
 
 def links(model: CoverageModel, uav_m: FloatArray, user_m: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Horizontal distances and mean SNRs in dB, on ``[..., uav, user]``."""
-    horizontal_m = np.sqrt(squared_distance_m2(uav_m, user_m))
+    horizontal_m = distance_m(uav_m, user_m)
     return horizontal_m, model.mean_snr_db(horizontal_m, uav_m[..., 2:])
 
 
@@ -41,40 +43,41 @@ def teammates(model: CoverageModel, mate_m: FloatArray, user_m: FloatArray) -> T
     if not mate_m.shape[-2]:
         return None
     horizontal_m, snr_db = links(model, mate_m, user_m)
-    snr = from_db(snr_db)
-    return Teammates(snr.max(-2), snr.sum(-2), horizontal_m.min(-2))
+    xp, snr = namespace(snr_db), from_db(snr_db)
+    return Teammates(xp.max(snr, axis=-2), snr.sum(-2), xp.min(horizontal_m, axis=-2))
 
 
 def _chance(model: CoverageModel, snr_db: FloatArray) -> FloatArray:
     """That shadowing leaves the link above the threshold. tanh stands in for the Gaussian's slower integral."""
     spread_db = max(model.config.channel.shadowing_db, 0.05)
-    return 0.5 + 0.5 * np.tanh((snr_db - model.config.radio.snr_threshold_db) * (0.85 / spread_db))
+    return 0.5 + 0.5 * namespace(snr_db).tanh((snr_db - model.config.radio.snr_threshold_db) * (0.85 / spread_db))
 
 
 def outlook(model: CoverageModel, place_m: FloatArray, user_m: FloatArray, mates: Teammates | None) -> Outlook:
-    distance_m, snr_db = links(model, place_m, user_m)
+    own_m, snr_db = links(model, place_m, user_m)
     snr = from_db(snr_db)
     if mates is None:
         chance = _chance(model, snr_db)
-        return Outlook(snr, chance, chance, distance_m)
+        return Outlook(snr, chance, chance, own_m)
     best, every, nearest_m = (values[..., None, :] for values in mates)
-    if model.config.radio.spectrum == "shared":
-        snr, best = snr / (1 + every), best / (1 + (every - best) + snr)
-        snr_db = to_db(snr + 1e-30)
-    own_chance, their_chance = _chance(model, snr_db), _chance(model, to_db(best + 1e-30))
+    if model.shares_a_band:
+        snr, best = sinr(snr, every), sinr(best, every - best + snr)
+        snr_db = to_db(snr + TINY)
+    own_chance, their_chance = _chance(model, snr_db), _chance(model, to_db(best + TINY))
     chance = own_chance + their_chance - own_chance * their_chance
-    return Outlook(snr, own_chance * (snr >= best), chance, np.minimum(distance_m, nearest_m))
+    return Outlook(snr, own_chance * model.wins(snr, best), chance, namespace(snr).minimum(own_m, nearest_m))
 
 
 def favouring(scores: FloatArray, demand: FloatArray) -> FloatArray:
     """``bandwidth`` entries: +1 for the user with demand and the highest score, and −1 for the rest."""
-    favourite = np.where(demand > 0, scores, -np.inf).argmax(-1, keepdims=True)
-    return np.where(np.arange(scores.shape[-1]) == favourite, np.float32(1), np.float32(-1))
+    xp = namespace(scores)
+    favourite = xp.argmax(xp.where(demand > 0, scores, -math.inf), axis=-1, keepdims=True)
+    return 2 * as_float(xp.arange(scores.shape[-1], device=scores.device) == favourite) - 1
 
 
 def best_bandwidth(model: CoverageModel, snr: FloatArray, demand: FloatArray) -> FloatArray:
     """The best link takes all that it may for the sum of rates; equal shares are best for the fair one."""
-    return np.zeros_like(snr) if model.config.reward.throughput == "fair" else favouring(snr, demand)
+    return namespace(snr).zeros_like(snr) if model.config.reward.throughput == "fair" else favouring(snr, demand)
 
 
 def expected_rate(model: CoverageModel, view: Outlook, demand: FloatArray) -> FloatArray:
@@ -83,7 +86,7 @@ def expected_rate(model: CoverageModel, view: Outlook, demand: FloatArray) -> Fl
     rates_mbps = model.rates_mbps(view.snr, served, best_bandwidth(model, view.snr * served, served))
     fair = model.config.reward.throughput == "fair"
     throughput_mbps = fair_total(ratio(rates_mbps, served), served) if fair else total(rates_mbps)
-    return model.rate(throughput_mbps * np.minimum(total(served), 1))
+    return model.rate(throughput_mbps * total(served).clip(None, 1))
 
 
 def expected_reward(
@@ -91,7 +94,8 @@ def expected_reward(
 ) -> FloatArray:
     """At each place, for users who have demand with these ``weights`` ``[..., user]``."""
     shares = ratio(weights, total(weights)[..., None])[..., None, :]
-    return model.weigh(rate, np.vecdot(view.chance, shares), np.vecdot(view.distance_m, shares))
+    xp = namespace(shares)
+    return model.weigh(rate, xp.vecdot(view.chance, shares), xp.vecdot(view.distance_m, shares))
 
 
 def hover_values(
@@ -102,12 +106,20 @@ def hover_values(
     Among many users, an even sample from west to east stands in for all, which keeps the cost linear.
     """
     if (users := user_m.shape[-2]) > MAX_WITNESSES:
-        order = np.lexsort((user_m[..., 1], user_m[..., 0]))[..., np.linspace(0, users - 1, MAX_WITNESSES).astype(int)]
-        user_m, demand = np.take_along_axis(user_m, order[..., None], -2), np.take_along_axis(demand, order, -1)
+        xp = namespace(user_m)
+        northwards = xp.argsort(user_m[..., 1], axis=-1, stable=True)
+        eastwards = xp.argsort(xp.take_along_axis(user_m[..., 0], northwards, axis=-1), axis=-1, stable=True)
+        sample = Constant(np.linspace(0, users - 1, MAX_WITNESSES), np.int64).like(user_m)
+        order = xp.take_along_axis(northwards, eastwards[..., sample], axis=-1)
+        user_m, demand = (
+            xp.take_along_axis(user_m, order[..., None], axis=-2),
+            xp.take_along_axis(demand, order, axis=-1),
+        )
     view = outlook(model, at_lowest(model, place_m), user_m, teammates(model, mate_m, user_m))
     return expected_reward(model, view, IDLE_WEIGHT + (1 - IDLE_WEIGHT) * demand)
 
 
 def at_lowest(model: CoverageModel, ground_m: FloatArray) -> FloatArray:
     """``[..., 2]`` as ``[..., 3]``, at the lowest altitude."""
-    return np.concatenate([ground_m, np.broadcast_to(model.lowest_m, (*ground_m.shape[:-1], 1))], -1)
+    xp = namespace(ground_m)
+    return xp.concat([ground_m, xp.full_like(ground_m[..., :1], model.lowest_m)], axis=-1)

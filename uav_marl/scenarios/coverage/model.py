@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_marl.physics.arrays import BoolArray, FloatArray, only_least, ratio, total
-from uav_marl.physics.channel import spectral_efficiency, with_interference
+from uav_marl.physics.arrays import TINY, BoolArray, FloatArray, as_float, namespace, only_first, ratio, total
+from uav_marl.physics.channel import of_other_uavs, sinr, spectral_efficiency
 from uav_marl.physics.units import from_db, to_db, watts
 from uav_marl.scenarios.coverage.settings import CoverageSettings
 
@@ -16,7 +16,7 @@ class Service(NamedTuple):
     """All on ``[..., uav, user]``."""
 
     snr: FloatArray
-    serving: BoolArray
+    serving: FloatArray  # 0 or 1
     rate_mbps: FloatArray
 
 
@@ -24,10 +24,11 @@ class CoverageModel:
     def __init__(self, config: CoverageSettings) -> None:
         self.config = config
         self.budget_db = to_db(config.radio.tx_power_w / watts(config.radio.noise_dbm)) - config.radio.extra_loss_db
-        self.threshold = np.array(from_db(config.radio.snr_threshold_db), np.float32)
+        self.threshold = from_db(config.radio.snr_threshold_db)
+        self.shares_a_band = config.radio.spectrum == "shared"
         self.diagonal_m = math.hypot(*config.area_m)
-        self.lowest_m = np.array([config.uavs.altitude_m[0]], np.float32)
-        self.best_snr_db = float(self.mean_snr_db(np.zeros(1, np.float32), self.lowest_m)[0])
+        self.lowest_m = float(np.float32(config.uavs.altitude_m[0]))
+        self.best_snr_db = float(self.mean_snr_db(np.zeros(1, np.float32), np.full(1, self.lowest_m, np.float32))[0])
         self.best_rate_mbps = config.radio.bandwidth_mhz * math.log1p(from_db(self.best_snr_db)) / math.log(2)
 
     def mean_snr_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
@@ -46,38 +47,47 @@ class CoverageModel:
     @functools.cached_property
     def lowest_reach_m(self) -> float:
         """The reach from the lowest altitude. It serves as a scale, so it is kept between 1 m and the diagonal."""
-        return float(self.reach_m(self.lowest_m)[0].clip(1, self.diagonal_m))
+        return float(self.reach_m(np.full(1, self.lowest_m, np.float32))[0].clip(1, self.diagonal_m))
 
     def snr(self, horizontal_m: FloatArray, height_m: FloatArray, shadowing_db: FloatArray | float) -> FloatArray:
         """As a power ratio on ``[..., uav, user]``, with the other UAVs' interference if they share a band."""
         snr = from_db(self.mean_snr_db(horizontal_m, height_m) - shadowing_db)
-        return with_interference(snr) if self.config.radio.spectrum == "shared" else snr
+        return sinr(snr, of_other_uavs(snr)) if self.shares_a_band else snr
 
-    def serve(self, snr: FloatArray, demand: BoolArray, association: FloatArray, bandwidth: FloatArray) -> Service:
+    @staticmethod
+    def wins(snr: FloatArray, best_snr: FloatArray) -> BoolArray:
+        """Whether a user takes this link, beside the best that it is offered."""
+        return snr >= best_snr
+
+    def serve(self, snr: FloatArray, demand: FloatArray, association: FloatArray, bandwidth: FloatArray) -> Service:
         """Each user with demand goes to the best UAV that reaches and accepts it."""
-        serving = (snr >= self.threshold) & (association >= 0) & demand[..., None, :]
+        xp = namespace(snr)
+        serving = (snr >= xp.number(self.threshold)) & (association >= xp.number(0))
         if snr.shape[-2] > 1:
-            serving = only_least(-snr * serving, serving)
-        return Service(snr, serving, self.rates_mbps(snr, serving.astype(np.float32), bandwidth))
+            serving = only_first(serving & self.wins(snr, xp.max(snr * serving, axis=-2, keepdims=True)))
+        served = as_float(serving) * demand[..., None, :]
+        return Service(snr, served, self.rates_mbps(snr, served, bandwidth))
 
     def rates_mbps(self, snr: FloatArray, served: FloatArray, bandwidth: FloatArray) -> FloatArray:
         """A reserved part of the band in equal shares, and the rest by a softmax of the ``bandwidth`` entries.
 
         ``served`` is 0 or 1, or a chance in a prediction.
         """
-        radio = self.config.radio
-        weights = np.exp(radio.sharpness * bandwidth) * served
+        xp, radio = namespace(snr), self.config.radio
+        weights = xp.exp(xp.number(radio.sharpness) * bandwidth) * served
         reserved_mhz = radio.reserved_share * radio.bandwidth_mhz
-        share_mhz = served * ratio(reserved_mhz, total(served))[..., None]
-        share_mhz += weights * ratio(radio.bandwidth_mhz - reserved_mhz, total(weights))[..., None]
+        share_mhz = served * ratio(xp.number(reserved_mhz), total(served))[..., None]
+        share_mhz += weights * ratio(xp.number(radio.bandwidth_mhz - reserved_mhz), total(weights))[..., None]
         return share_mhz * spectral_efficiency(snr)
 
     def rate(self, throughput_mbps: FloatArray) -> FloatArray:
         """Throughput as a share of what all UAVs would carry straight above a user each."""
-        return np.minimum(ratio(throughput_mbps, self.config.uavs.count * self.best_rate_mbps), 1)
+        xp = namespace(throughput_mbps)
+        best_mbps = xp.number(self.config.uavs.count * self.best_rate_mbps + TINY)
+        return xp.minimum(throughput_mbps / best_mbps, xp.number(1))
 
     def weigh(self, rate: FloatArray | float, service_ratio: FloatArray, distance_m: FloatArray) -> FloatArray:
         """The reward's three terms."""
-        weights = self.config.reward
-        nearness = weights.distance - (weights.distance / self.diagonal_m) * distance_m
-        return weights.rate * rate + weights.service * service_ratio + nearness
+        number, weights = namespace(distance_m).number, self.config.reward
+        nearness = number(weights.distance) - number(weights.distance / self.diagonal_m) * distance_m
+        return number(weights.rate) * rate + number(weights.service) * service_ratio + nearness

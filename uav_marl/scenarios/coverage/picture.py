@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import ImageDraw
 
+from uav_marl.drawing.frames import FINE, Picture, Slot, dot
+from uav_marl.drawing.style import PAPER, QUIET, TROUBLE, UAV_COLOURS, uav_colour
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.picture import FINE, PAPER, QUIET, TROUBLE, UAV_COLOURS, Picture, Slot, dot, uav_colour
+from uav_marl.scenarios.coverage.model import CoverageModel
 
 
 class CoveragePicture(Picture):
@@ -28,10 +30,9 @@ class CoveragePicture(Picture):
 
     @functools.cached_property
     def _reach_table_m(self) -> tuple[FloatArray, FloatArray]:
-        simulator: Any = self.simulator
-        low_m, high_m = simulator.config.uavs.altitude_m
+        low_m, high_m = self.rules.config.uavs.altitude_m
         heights_m = np.linspace(low_m, high_m, 64, dtype=np.float32)
-        return heights_m, simulator.model.reach_m(heights_m)
+        return heights_m, CoverageModel(self.rules.config).reach_m(heights_m)
 
     def reach_m(self, height_m: FloatArray) -> FloatArray:
         return np.interp(height_m, *self._reach_table_m)

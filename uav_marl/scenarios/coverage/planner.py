@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, only_least
+from uav_marl.physics.arrays import FloatArray, only_least, pick
 from uav_marl.physics.geometry import length, shorten, squared_distance_m2
 from uav_marl.physics.units import from_db
 from uav_marl.scenarios.coverage import forecast
 from uav_marl.scenarios.coverage.baselines import CoverageBaseline
 from uav_marl.world.clusters import cluster_centres_m
-from uav_marl.world.planning_aids import best_of_others, least_indices, pick
+from uav_marl.world.planning_aids import best_of_others, least_indices
 
 # In units of reward, for one UAV. Distances are in slots of flight at full speed.
 TRAVEL_COST = 0.004  # for each slot to the target

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import pydantic
 from pydantic import Field
 
-from uav_marl.scenarios.coverage.channels import AnyChannel
-from uav_marl.scenarios.coverage.demand import Demand
-from uav_marl.world.sections import NUMBER, Decibels, NonNegative, Positive, Section, Share
+from uav_marl.config.sections import NUMBER, Decibels, NonNegative, Positive, Section, Share
+from uav_marl.world.channels import AnyChannel
+from uav_marl.world.demand import Demand
 from uav_marl.world.settings import WorldSettings
 
 

@@ -1,14 +1,11 @@
 """The coverage scenario, batched."""
 
-import itertools
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
-
-from uav_marl.physics.arrays import TINY, FloatArray, owner, ratio, total
+from uav_marl.physics.arrays import TINY, FloatArray, namespace, owner, ratio, total
 from uav_marl.physics.fairness import fair_total, jain_index
-from uav_marl.physics.geometry import squared_distance_m2
+from uav_marl.physics.geometry import distance_m
 from uav_marl.physics.units import to_db
 from uav_marl.scenarios.coverage.model import CoverageModel
 from uav_marl.scenarios.coverage.settings import CoverageSettings
@@ -50,58 +47,65 @@ class CoverageSimulator(Simulator[CoverageSettings]):
         return {"motion": self.config.uavs.motion_entries, "association": users, "bandwidth": users}
 
     def begin(self, random: Stream) -> None:
-        users = self.config.users.count
-        self._demands = self.config.demand.draw(users, random.child("demand"))
-        blocks = random.child("shadowing").normal_blocks(len(self.agents), users)
-        self._shadowing_db = itertools.chain.from_iterable(self.config.channel.shadowing_db * one for one in blocks)
+        state = self.state
+        state.demand_random, state.shadowing_random = random.child("demand"), random.child("shadowing")
+        state.demand_slots = self.config.demand.first_slots_left(self.config.users.count, state.demand_random)
+        state.demand = namespace(state.uav_m).sign(state.demand_slots)
 
     def advance(self) -> None:
-        self.demand = next(self._demands)
+        state = self.state
+        state.demand_slots = self.config.demand.next_slots_left(state.demand_slots, state.demand_random)
+        state.demand = namespace(state.uav_m).sign(state.demand_slots)
 
     def observe(self) -> dict[str, FloatArray | float]:
-        return {**super().observe(), "demand": self.demand[:, None]}
+        return {**super().observe(), "demand": self.state.demand[:, None]}
 
     def play(self, command: dict[str, FloatArray]) -> None:
-        self.fleet.fly(command["motion"], self.config.slot_s)
-        uav_m = self.fleet.position_m
-        self._horizontal_m = np.sqrt(squared_distance_m2(uav_m, self.user_m))
-        snr = self.model.snr(self._horizontal_m, uav_m[..., 2:], next(self._shadowing_db))
-        self._service = self.model.serve(snr, self.demand, command["association"], command["bandwidth"])
-        self._played_demand = self.demand
+        state, uav_m = self.state, self.fly(command["motion"]).to_m
+        horizontal_m = distance_m(uav_m, state.users.position_m)
+        shadowing_db = self.config.channel.draw_shadowing_db(horizontal_m.shape[1:], state.shadowing_random)
+        snr = self.model.snr(horizontal_m, uav_m[..., 2:], shadowing_db)
+        state.service = self.model.serve(snr, state.demand, command["association"], command["bandwidth"])
+        state.nearest_m, state.played_demand = namespace(uav_m).min(horizontal_m, axis=1), state.demand
 
     def measure(self) -> Metrics:
-        link_mbps = self._service.rate_mbps.reshape(self.worlds, -1)
+        state = self.state
+        link_mbps = state.service.rate_mbps.reshape(self.worlds, -1)
         throughput_mbps = total(link_mbps)
-        served = total(self._service.serving.reshape(self.worlds, -1))
-        demanding = total(self.demand)
+        served = total(state.service.serving.reshape(self.worlds, -1))
+        demanding = total(state.played_demand)
         return {
             "rate": self.model.rate(throughput_mbps),
             "throughput_mbps": throughput_mbps,
             "service_ratio": ratio(served, demanding),
-            "distance_m": ratio(total(np.minimum.reduce(self._horizontal_m, 1) * self.demand), demanding),
-            "rate_fairness": jain_index(link_mbps, served),
+            "distance_m": ratio(total(state.nearest_m * state.played_demand), demanding),
+            "rate_fairness": jain_index(link_mbps, served, throughput_mbps),
             "demanding": demanding,
             "served": served,
-            "cancelled_moves": total(self.fleet.held),
+            "cancelled_moves": total(state.flight.held),
         }
 
     def reward(self, metrics: Metrics) -> FloatArray:
-        rate = metrics["rate"]
+        rate, service = metrics["rate"], self.state.service
         if self.config.reward.throughput == "fair":
-            rate = self.model.rate(fair_total(self._service.rate_mbps.sum(1), self._service.serving.sum(1) > 0))
+            rate = self.model.rate(fair_total(service.rate_mbps.sum(1), service.serving.sum(1)))
         terms = self.model.weigh(rate, metrics["service_ratio"], metrics["distance_m"])
-        return terms * (metrics["demanding"] > 0) - self.config.reward.cancelled_move * metrics["cancelled_moves"]
+        return (
+            terms * namespace(rate).sign(metrics["demanding"])
+            - self.config.reward.cancelled_move * metrics["cancelled_moves"]
+        )
 
     def describe(self) -> dict[str, FloatArray]:
-        snr, serving, rate_mbps = self._service
+        snr, served, rate_mbps = self.state.service
+        xp, serving = namespace(snr), served > 0
         # A user who is served has that link's SNR, and any other its best one.
-        user_snr = np.where(serving.any(1), (snr * serving).sum(1), snr.max(1))
+        user_snr = xp.where(serving.any(1), (snr * served).sum(1), xp.max(snr, axis=1))
         return {
-            "user_demand": self._played_demand,
+            "user_demand": self.state.played_demand > 0,
             "user_uav": owner(serving),
-            "user_snr_db": to_db(np.maximum(user_snr, TINY)),
+            "user_snr_db": to_db(xp.maximum(user_snr, TINY)),
             "user_rate_mbps": rate_mbps.sum(1),
             "uav_load": serving.sum(2),
             "uav_throughput_mbps": total(rate_mbps),
-            "uav_held": self.fleet.held,
+            "uav_held": self.state.flight.held,
         }

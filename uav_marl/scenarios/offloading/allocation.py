@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, ratio, total, unsorted
+from uav_marl.physics.arrays import FloatArray, pick, ratio, total, unsorted
 from uav_marl.physics.fairness import jain_index
 from uav_marl.scenarios.offloading.forecast import Offer, offers
-from uav_marl.scenarios.offloading.model import OffloadingModel, Tasks
-from uav_marl.world.planning_aids import pick
+from uav_marl.scenarios.offloading.model import Jobs, OffloadingModel
 
 LEVELS = np.linspace(0, 1, 7, dtype=np.float32)
 ZOOMS = 3
@@ -26,33 +25,36 @@ def deadline_fractions(offer: Offer, attached: FloatArray, budget_s: float) -> F
     return attached * offer.least * unsorted(fits, order)
 
 
-def fractions(model: OffloadingModel, tasks: Tasks, attached: FloatArray, distance_m2: FloatArray) -> FloatArray:
-    """``[world, uav, user]``, for ``tasks`` on ``[world, 1, user]``."""
-    config, offer = model.config, offers(model, tasks, distance_m2[:, None])
+def fractions(model: OffloadingModel, jobs: Jobs, attached: FloatArray, distance_m2: FloatArray) -> FloatArray:
+    """``[world, uav, user]``, for ``jobs`` on ``[world, 1, user]``."""
+    config, offer = model.config, offers(model, jobs, distance_m2[:, None])
     # In a queue the last turn ends when all have been taken, so together they must fit into the deadline.
     budget_s = min(config.hover_s, config.tasks.deadline_s if config.compute.queueing else np.inf)
     first = deadline_fractions(offer, attached, budget_s)
-    more = _further_fractions(config.reward.fairness, offer, tasks.gigacycles, attached, first, budget_s)
+    more = _further_fractions(model, offer, jobs.gigacycles, attached, first, budget_s)
     if not config.compute.queueing:
         return first + more
     # The gains that chose these leave out the wait that each turn adds for others, so less may be better.
     options = first[:, None] + QUEUE_SHARES[:, None, None] * more[:, None]
-    outcome = model.run(tasks, attached[:, None], model.send_s(tasks, distance_m2[:, None]), options)
-    energy_j = total(outcome.user_energy_j) + model.server_j_per_gigacycle * total(outcome.load_gigacycles)
-    cost = model.cost(energy_j, total(outcome.delay_s), total(model.missed(outcome.delay_s)))
-    reward = config.reward.fairness * jain_index(outcome.load_gigacycles, attached.shape[1]) - cost
-    return options[np.arange(len(options)), reward.argmax(1)]
+    outcome = model.run(jobs, attached[:, None], model.send_s(jobs, distance_m2[:, None]), options)
+    score = model.score(outcome, model.server_j(outcome.load_gigacycles))
+    return options[np.arange(len(options)), model.reward(score.fairness, score.cost).argmax(1)]
 
 
 def _further_fractions(
-    weight: float, offer: Offer, gigacycles: FloatArray, attached: FloatArray, first: FloatArray, budget_s: float
+    model: OffloadingModel,
+    offer: Offer,
+    gigacycles: FloatArray,
+    attached: FloatArray,
+    first: FloatArray,
+    budget_s: float,
 ) -> FloatArray:
-    """Adds to ``first`` the cycles that gain most, for as long as the reward rises; fairness has this ``weight``.
+    """Adds to ``first`` the cycles that gain most, for as long as the reward rises.
 
     At the best loads, a UAV's last cycle gains just what it costs in fairness, and that follows from one number for
     the whole fleet, the level ``Σload² / Σload``. So the search is for that level alone.
     """
-    uavs = attached.shape[1]
+    uavs, weight = attached.shape[1], model.config.reward.fairness
     base = total(first * gigacycles)[..., None]
     left_s = budget_s - total(first * offer.turn_s)[..., None]
 
@@ -76,7 +78,8 @@ def _further_fractions(
     for _ in range(ZOOMS):
         levels = low + (high - low) * LEVELS
         added = taken(levels)
-        reward = total(np.vecdot(added, gain[:, None])) + weight * jain_index(base[:, None, :, 0] + total(added), uavs)
+        fairness = jain_index(base[:, None, :, 0] + total(added), uavs)
+        reward = model.reward(fairness, -total(np.vecdot(added, gain[:, None])))
         best, step = pick(levels[..., None], reward), (high - low) * LEVELS[1]
         low, high = np.maximum(best - step, TOKEN_GIGACYCLES), best + step
     added = np.zeros(order.shape, np.float32)

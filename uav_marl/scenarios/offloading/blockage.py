@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import SerializeAsAny
 
+from uav_marl.config.sections import Model, Share, by_kind
 from uav_marl.physics.arrays import BoolArray, FloatArray
-from uav_marl.world.sections import Model, Share, by_kind
 
 
 class Blockage(Model):

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray, ratio
-from uav_marl.scenarios.offloading.model import OffloadingModel, Tasks
+from uav_marl.physics.arrays import FloatArray, namespace, ratio
+from uav_marl.scenarios.offloading.model import Jobs, OffloadingModel
 
 
 class Offer(NamedTuple):
@@ -20,26 +18,26 @@ class Offer(NamedTuple):
     turn_s: FloatArray  # for the whole task
 
 
-def observed_tasks(model: OffloadingModel, seen: Mapping[str, FloatArray]) -> Tasks:
+def observed_jobs(model: OffloadingModel, seen: Mapping[str, FloatArray]) -> Jobs:
     """Transmit powers are not observed, so the middle of their range stands in."""
-    tx_power_w = np.array(sum(model.config.devices.tx_power_w) / 2, np.float32)
-    return Tasks(seen["task_bits"], seen["task_cycles"], seen["user_cpu"], tx_power_w, seen["blocked"])
+    tx_power_w = sum(model.config.devices.tx_power_w) / 2
+    return Jobs(seen["task_bits"], seen["task_cycles"], seen["user_cpu"], tx_power_w, seen["blocked"])
 
 
-def offers(model: OffloadingModel, tasks: Tasks, distance_m2: FloatArray) -> Offer:
-    config = model.config
-    send_s = model.send_s(tasks, distance_m2)
-    turn_s, local_s = model.turn_s(tasks, send_s), tasks.gigacycles / tasks.cpu_ghz
+def offers(model: OffloadingModel, jobs: Jobs, distance_m2: FloatArray) -> Offer:
+    xp, config = namespace(jobs.gigacycles), model.config
+    send_s = model.send_s(jobs, distance_m2)
+    turn_s, local_s = model.turn_s(jobs, send_s), jobs.gigacycles / jobs.cpu_ghz
 
     def cost(offloaded: FloatArray) -> FloatArray:
-        delay_s, energy_j = model.delay_and_energy(tasks, send_s, offloaded, offloaded * turn_s)
-        return model.cost(energy_j + model.server_j_per_gigacycle * offloaded * tasks.gigacycles, delay_s, 0)
+        delay_s, energy_j = model.delay_and_energy(jobs, send_s, offloaded, offloaded * turn_s)
+        return model.cost(energy_j + model.server_j(offloaded) * jobs.gigacycles, delay_s, 0)
 
     even = local_s / (local_s + turn_s)
-    none_cost, even_cost, all_cost = cost(np.zeros_like(even)), cost(even), cost(np.ones_like(even))
-    even_gain = ratio(none_cost - even_cost, even * tasks.gigacycles)
-    beyond_gain = (even_cost - all_cost) / np.maximum((1 - even) * tasks.gigacycles, 1e-6)
-    least = np.maximum(1 - config.tasks.deadline_s / local_s, 0)
-    least_gain = config.reward.missed_deadline + even_gain * least * tasks.gigacycles
+    none_cost, even_cost, all_cost = cost(xp.zeros_like(even)), cost(even), cost(xp.ones_like(even))
+    even_gain = ratio(none_cost - even_cost, even * jobs.gigacycles)
+    beyond_gain = (even_cost - all_cost) / xp.maximum((1 - even) * jobs.gigacycles, 1e-6)
+    least = xp.maximum(1 - config.tasks.deadline_s / local_s, 0)
+    least_gain = config.reward.missed_deadline + even_gain * least * jobs.gigacycles
     pays = (least > 0) & (least <= even) & (least_gain > 0)
     return Offer(least * pays, even, least_gain * pays, even_gain, beyond_gain, turn_s)

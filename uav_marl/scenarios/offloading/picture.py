@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import ImageDraw
 
+from uav_marl.drawing.frames import FINE, Picture, Slot, dot
+from uav_marl.drawing.style import QUIET, TROUBLE, UAV_COLOURS, uav_colour
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.picture import FINE, QUIET, TROUBLE, UAV_COLOURS, Picture, Slot, dot, uav_colour
 
 
 class OffloadingPicture(Picture):
@@ -27,7 +28,7 @@ class OffloadingPicture(Picture):
     }
 
     def reach_m(self, height_m: FloatArray) -> FloatArray:
-        return np.full_like(height_m, self.simulator.config.radio.range_m)
+        return np.full_like(height_m, self.rules.config.radio.range_m)
 
     def draw_users(self, pen: ImageDraw.ImageDraw, slot: Slot, user_px: list[Any], uav_px: list[Any]) -> None:
         uavs = slot["user_uav"].tolist()

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray, only_least, ratio, total
+from uav_marl.physics.arrays import FloatArray, only_least, pick, ratio, total
 from uav_marl.physics.geometry import length, shorten, squared_distance_m2
 from uav_marl.scenarios.offloading import allocation, forecast
 from uav_marl.scenarios.offloading.model import OffloadingModel
 from uav_marl.world.clusters import cluster_centres_m
-from uav_marl.world.planning_aids import Baseline, best_of_others, least_indices, pick
+from uav_marl.world.planning_aids import Baseline, best_of_others, least_indices
 from uav_marl.world.settings import WorldSettings
 
 RIM_SOFTNESS = 0.1  # of the range: users drift, so in the long run its edge is blurred
@@ -33,13 +33,13 @@ class Planner(Baseline):
     def act(self, observations: FloatArray) -> FloatArray:
         seen, uav_m, user_m = self.look(observations)
         airborne = seen["battery"][..., 0] > 0
-        tasks = forecast.observed_tasks(self.model, {name: values[:, :1] for name, values in seen.items()})
+        jobs = forecast.observed_jobs(self.model, {name: values[:, :1] for name, values in seen.items()})
         typical_m2 = np.array(self.range_m**2 / 2 + self.config.uavs.altitude_m[0] ** 2, np.float32)
-        offer = forecast.offers(self.model, tasks, typical_m2)
-        worth = offer.least_gain + np.maximum(offer.even_gain, 0) * (offer.even - offer.least) * tasks.gigacycles
+        offer = forecast.offers(self.model, jobs, typical_m2)
+        worth = offer.least_gain + np.maximum(offer.even_gain, 0) * (offer.even - offer.least) * jobs.gigacycles
         move_m = self.kept_apart(uav_m, self._moves_m(uav_m, user_m, worth, airborne) * airborne[..., None], airborne)
         attached, distance_m2 = self.model.attach(uav_m + move_m, user_m, airborne)
-        offloaded = allocation.fractions(self.model, tasks, attached, distance_m2)
+        offloaded = allocation.fractions(self.model, jobs, attached, distance_m2)
         # Every UAV gives each user's fraction, in case rounding attaches it to another than foreseen.
         return self.actions(move_m, self.config.fly_s, offload=np.minimum(2 * offloaded.sum(1, keepdims=True) - 1, 1))
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar, Self
 import pydantic
 from pydantic import Field
 
+from uav_marl.config.sections import NUMBER, Decibels, Flag, NonNegative, Positive, PositiveRange, Section, Share
 from uav_marl.scenarios.offloading.blockage import AnyBlockage
-from uav_marl.scenarios.offloading.flight_energy import AnyFlightEnergy
-from uav_marl.world.sections import NUMBER, Decibels, Flag, NonNegative, Positive, PositiveRange, Section, Share
+from uav_marl.world.energy import Energy
 from uav_marl.world.settings import Uavs, WorldSettings
 
 PAPER_STARTS_M = ((20, 100), (50, 100), (100, 100))
@@ -24,7 +24,7 @@ class OffloadingUavs(Uavs):
         return self
 
 
-class Tasks(Section):
+class TaskSettings(Section):
     size_mb: PositiveRange = (1, 2)
     gigacycles: PositiveRange = (0.8, 2.8)
     deadline_s: Positive = 2
@@ -47,11 +47,6 @@ class Compute(Section):
     cpu_ghz: Positive = 10
     capacitance: Annotated[float, Field(ge=0, le=1e-18), NUMBER] = 1e-27
     queueing: Flag = False
-
-
-class Energy(Section):
-    battery_kj: Annotated[float, Field(ge=1e-6, le=1e12), NUMBER] = 500
-    flight: AnyFlightEnergy
 
 
 class Reward(Section):
@@ -79,7 +74,7 @@ class OffloadingSettings(WorldSettings):
     uavs: OffloadingUavs
     fly_s: Positive = 1
     hover_s: Positive = 7
-    tasks: Tasks = Tasks()
+    tasks: TaskSettings = TaskSettings()
     devices: Devices = Devices()
     radio: Radio = Radio()
     blockage: AnyBlockage

@@ -1,16 +1,12 @@
 """The offloading scenario, batched."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
-
-from uav_marl.physics.arrays import FloatArray, owner, total
-from uav_marl.physics.fairness import jain_index
-from uav_marl.physics.geometry import length
+from uav_marl.physics.arrays import FloatArray, as_float, namespace, owner, total
 from uav_marl.physics.units import GIGA, MEGA, MEGABITS_PER_MB
-from uav_marl.scenarios.offloading.model import OffloadingModel, Tasks
-from uav_marl.scenarios.offloading.settings import OffloadingSettings
+from uav_marl.scenarios.offloading.model import Jobs, OffloadingModel
+from uav_marl.scenarios.offloading.settings import OffloadingSettings, TaskSettings
 from uav_marl.world.fields import Field
 from uav_marl.world.simulator import Metrics, Simulator
 from uav_marl.world.streams import Stream, scaled
@@ -58,86 +54,78 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
         return {"offload": self.config.users.count, "motion": self.config.uavs.motion_entries}
 
     def begin(self, random: Stream) -> None:
-        devices = random.child("devices").uniform(2, self.config.users.count)
-        self._cpu_ghz = scaled(devices[:, 0], self.config.devices.cpu_ghz)
-        self._tx_power_w = scaled(devices[:, 1], self.config.devices.tx_power_w)
-        self._draws = self._draw_tasks(random.child("tasks"))
-        # In float64: float32 would round a slot's energy off a large battery.
-        self.battery_j = np.full((self.worlds, len(self.agents)), self.config.energy.battery_kj * 1e3)
-        self.load_gigacycles = np.zeros_like(self.battery_j, np.float32)
-
-    def _draw_tasks(self, random: Stream) -> Iterator[tuple[FloatArray, ...]]:
-        for block in random.uniform_blocks(3, self.config.users.count):
-            megabits = MEGABITS_PER_MB * scaled(block[:, :, 0], self.config.tasks.size_mb)
-            yield from zip(megabits, scaled(block[:, :, 1], self.config.tasks.gigacycles), block[:, :, 2], strict=True)
+        state, devices = self.state, random.child("devices").uniform(2, self.config.users.count)
+        state.cpu_ghz = scaled(devices[:, 0], self.config.devices.cpu_ghz)
+        state.tx_power_w = scaled(devices[:, 1], self.config.devices.tx_power_w)
+        state.jobs_random = random.child("tasks")
+        state.battery_j = self.config.energy.full_j(state.uav_m)
+        state.load_gigacycles = as_float(0 * state.battery_j)
+        self.advance()
 
     def advance(self) -> None:
-        megabits, gigacycles, chance = next(self._draws)
-        blocked = self.config.blockage.blocked(self.user_m, chance)
-        self.tasks = Tasks(megabits, gigacycles, self._cpu_ghz, self._tx_power_w, blocked)
+        state, shape = self.state, (3, self.config.users.count)
+        megabits, gigacycles, chance = state.jobs_random.each_slot("uniform", shape, _job_sizes, self.config.tasks)
+        blocked = self.config.blockage.blocked(state.users.position_m, chance)
+        state.jobs = Jobs(megabits, gigacycles, state.cpu_ghz, state.tx_power_w, as_float(blocked))
 
     def observe(self) -> dict[str, FloatArray | float]:
-        full_load = self.config.compute.cpu_ghz * self.config.hover_s
+        state, jobs, full_load = self.state, self.state.jobs, self.config.compute.cpu_ghz * self.config.hover_s
+        load = namespace(state.uav_m).minimum(state.load_gigacycles, full_load)  # rounding could pass the bound
         return {
             **super().observe(),
-            "battery": self.battery_j[..., None],
-            "task_cycles": self.tasks.gigacycles[:, None],
-            "task_bits": self.tasks.megabits[:, None],
-            "user_cpu": self.tasks.cpu_ghz[:, None],
-            "blocked": self.tasks.blocked[:, None],
-            "load": np.minimum(self.load_gigacycles, full_load)[..., None],  # rounding could pass the bound
+            "battery": state.battery_j[..., None],
+            "task_cycles": jobs.gigacycles[:, None],
+            "task_bits": jobs.megabits[:, None],
+            "user_cpu": jobs.cpu_ghz[:, None],
+            "blocked": jobs.blocked[:, None],
+            "load": load[..., None],
         }
 
     def play(self, command: dict[str, FloatArray]) -> None:
-        airborne = None if np.count_nonzero(self.battery_j) == self.battery_j.size else self.battery_j > 0
-        from_m = self.fleet.position_m
-        self.fleet.fly(command["motion"], self.config.fly_s, airborne)
-        self._attached, distance_m2 = self.model.attach(self.fleet.position_m, self.user_m, airborne)
-        send_s = self.model.send_s(self.tasks, distance_m2)
-        self._outcome = self.model.run(self.tasks, self._attached, send_s, 0.5 * command["offload"] + 0.5)
-        self.load_gigacycles = self._outcome.load_gigacycles
-        self._flight_j = self._spent_flying_j(from_m)
-        if airborne is not None:
-            self._flight_j = self._flight_j * airborne
-        self._uav_energy_j = self._flight_j + self.model.server_j_per_gigacycle * self.load_gigacycles
-        self.battery_j = np.maximum(self.battery_j - self._uav_energy_j, 0)
-
-    def _spent_flying_j(self, from_m: FloatArray) -> FloatArray:
-        """By the commanded speed or, where the border or a held move made the flight slower, by the dearer one."""
-        commanded_mps = length(self.fleet.velocity_mps)
-        energy_j = self.model.flight_j(commanded_mps)
-        if self.config.energy.flight.rises_with_speed:
-            return energy_j
-        flown_mps = np.minimum(length(self.fleet.position_m - from_m) / self.config.fly_s, commanded_mps)
-        return np.maximum(energy_j, self.model.flight_j(flown_mps))
+        state, config, model = self.state, self.config, self.model
+        airborne = config.energy.airborne(state.battery_j)
+        flight = self.fly(command["motion"], airborne)
+        state.attached, distance_m2 = model.attach(flight.to_m, state.users.position_m, airborne)
+        send_s = model.send_s(state.jobs, distance_m2)
+        half = namespace(send_s).number(0.5)
+        state.outcome = model.run(state.jobs, state.attached, send_s, half * command["offload"] + half)
+        state.load_gigacycles = state.outcome.load_gigacycles
+        state.flight_j = config.energy.flown_j(flight, config.fly_s, config.hover_s, airborne)
+        state.uav_energy_j = state.flight_j + model.server_j(state.load_gigacycles)
+        state.battery_j = config.energy.drained_j(state.battery_j, state.uav_energy_j)
 
     def measure(self) -> Metrics:
-        energy_j = total(self._outcome.user_energy_j) + total(self._uav_energy_j)
-        delay_s = total(self._outcome.delay_s)
-        missed = total(self.model.missed(self._outcome.delay_s))
-        cancelled = total(self.fleet.held)
+        state = self.state
+        score, cancelled = self.model.score(state.outcome, state.uav_energy_j), total(state.flight.held)
         return {
-            "cost": self.model.cost(energy_j, delay_s, missed) + self.config.reward.cancelled_move * cancelled,
-            "total_delay_s": delay_s,
-            "energy_j": energy_j,
-            "flight_energy_j": total(self._flight_j),
-            "fairness": jain_index(self.load_gigacycles, len(self.agents)),
-            "missed_deadlines": missed,
-            "offloaded_share": total(self.load_gigacycles) / total(self.tasks.gigacycles),
+            "cost": score.cost + self.config.reward.cancelled_move * cancelled,
+            "total_delay_s": score.delay_s,
+            "energy_j": score.energy_j,
+            "flight_energy_j": total(state.flight_j),
+            "fairness": score.fairness,
+            "missed_deadlines": score.missed,
+            "offloaded_share": score.load_gigacycles / total(state.jobs.gigacycles),
             "cancelled_moves": cancelled,
         }
 
     def reward(self, metrics: Metrics) -> FloatArray:
-        return self.config.reward.fairness * metrics["fairness"] - metrics["cost"]
+        return self.model.reward(metrics["fairness"], metrics["cost"])
 
     def describe(self) -> dict[str, FloatArray]:
+        state, outcome = self.state, self.state.outcome
         return {
-            "user_uav": owner(self._attached > 0),
-            "user_offloaded": self._outcome.offloaded,
-            "user_delay_s": self._outcome.delay_s,
-            "user_energy_j": self._outcome.user_energy_j,
-            "user_missed": self.model.missed(self._outcome.delay_s),
-            "uav_load_gigacycles": self.load_gigacycles,
-            "uav_battery_j": self.battery_j,
-            "uav_held": self.fleet.held,
+            "user_uav": owner(state.attached > 0),
+            "user_offloaded": outcome.offloaded,
+            "user_delay_s": outcome.delay_s,
+            "user_energy_j": outcome.user_energy_j,
+            "user_missed": self.model.missed(outcome.delay_s),
+            "uav_load_gigacycles": state.load_gigacycles,
+            "uav_battery_j": state.battery_j,
+            "uav_held": state.flight.held,
         }
+
+
+def _job_sizes(uniform: FloatArray, tasks: TaskSettings) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Megabits and gigacycles, and a number that is left for the blockage."""
+    megabits = MEGABITS_PER_MB * scaled(uniform[..., 0, :], tasks.size_mb)
+    return megabits, scaled(uniform[..., 1, :], tasks.gigacycles), uniform[..., 2, :]

@@ -1,0 +1,68 @@
+"""Places at which a UAV may be worth trying, and what each would gain."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from uav_marl.deployment.ground import Ground
+from uav_marl.physics.arrays import FloatArray, IntArray
+
+MOST_PAIRS, MOST_POINTS = 3000, 3000
+PAIR_LINKS = 150_000  # where each place reaches many points, fewer pairs are tried
+
+
+def _places_m(ground: Ground) -> FloatArray:
+    """Where no band fills, some best plan has each UAV above a point, or with two on its rim.
+
+    Those places are tried for the points with the most people, and a grid stands in for the rest.
+    """
+    radius_m, largest = ground.reach_m - 0.01, np.argsort(-ground.people, kind="stable")[:MOST_POINTS]
+    in_reach = ground.tree.query_ball_point(ground.point_m[largest[:200]], radius_m, return_length=True).mean()
+    paired = largest
+    while (tree := KDTree(ground.point_m[paired])).count_neighbors(tree, 2 * radius_m) - len(paired) > 2 * min(
+        MOST_PAIRS, PAIR_LINKS / in_reach
+    ):
+        paired = paired[: len(paired) * 3 // 4]
+    pairs = paired[np.unique(tree.query_pairs(2 * radius_m, output_type="ndarray"), axis=0).T]
+    first_m, second_m = ground.point_m[pairs]
+    half_m, rim_m = (second_m - first_m) / 2, radius_m - ground.spread_m[pairs].max(0, initial=0)[:, None]
+    rise = np.sqrt(np.maximum(rim_m**2 / np.maximum(np.square(half_m).sum(1, keepdims=True), 1e-12) - 1, 0))
+    middle_m, across_m = first_m + half_m, half_m[:, ::-1] * [1, -1] * rise
+    places_m = [ground.point_m[largest], middle_m, middle_m + across_m, middle_m - across_m]
+    if len(paired) < len(ground.people):
+        step_m = radius_m / 3
+        places_m.append(np.unique(np.rint(ground.point_m / step_m), axis=0) * step_m)
+    return np.concatenate(places_m).clip(0, ground.budget.config.area_m)
+
+
+class Candidates:
+    """``distance_m`` is ``[place, point]`` for the points in reach, with each place's nearest first."""
+
+    def __init__(self, ground: Ground) -> None:
+        self.ground, self.place_m = ground, _places_m(ground)
+        self.tree = KDTree(self.place_m)
+        near = self.tree.sparse_distance_matrix(ground.tree, ground.reach_m, output_type="ndarray")
+        near = near[near["v"] + ground.spread_m[near["j"]] <= ground.reach_m]
+        near = near[np.argsort(near["i"] + near["v"] / (2 * ground.reach_m), kind="stable")]
+        starts = near["i"].searchsorted(np.arange(len(self.place_m) + 1))
+        # A sparse array would drop a distance of 0.
+        entries = np.maximum(near["v"], 1e-9), near["j"].astype(np.int32), starts
+        self.distance_m = sparse.csr_array(entries, (len(self.place_m), len(ground.people)))
+        self._places_of = self.distance_m.tocsc()
+        self._waiting, self._gains = np.zeros_like(ground.people), np.zeros(len(self.place_m))
+
+    def reaching(self, points: IntArray) -> IntArray:
+        return np.flatnonzero(np.bincount(self._places_of[:, points].indices, minlength=1))
+
+    def gains(self, waiting: IntArray) -> FloatArray:
+        """The worth of one more UAV at each place. Only those near a change are worked out again."""
+        places = self.reaching(np.flatnonzero(waiting != self._waiting))
+        links, self._waiting = self.distance_m[places], waiting.copy()
+        place, people = np.repeat(np.arange(len(places)), np.diff(links.indptr)), waiting[links.indices]
+        place, distance_m, people = (values[people > 0] for values in (place, links.data, people))
+        load, worth = self.ground.links(distance_m)
+        before = (used := np.minimum(people * load, 2)).cumsum() - used
+        before -= before[place.searchsorted(place)]
+        people = np.floor((1 + 1e-7 - before) / load).clip(0, people)
+        self._gains[places] = np.bincount(place, people * worth, len(places))
+        return self._gains.copy()

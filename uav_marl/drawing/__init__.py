@@ -1,0 +1,1 @@
+"""One style, and the marks that frames and maps are made of. It draws arrays, and knows no scenario."""

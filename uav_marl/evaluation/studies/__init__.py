@@ -1,1 +1,0 @@
-"""Studies: their files, tables, figures and reports. Training their methods is in `uav_marl.training.studies`."""

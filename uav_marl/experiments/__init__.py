@@ -1,0 +1,1 @@
+"""Experiment files, and the runs, searches and studies that are made from them."""

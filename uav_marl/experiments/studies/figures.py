@@ -1,0 +1,143 @@
+"""A study's figures, drawn from its tables alone."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from uav_marl.config.files import write_with
+from uav_marl.drawing.maps import draw_people, draw_uavs
+from uav_marl.drawing.style import GRID, QUIET, SERVED, TROUBLE
+from uav_marl.evaluation.statistics import estimate
+from uav_marl.experiments.studies.study import BASE, Figure, Study
+from uav_marl.experiments.studies.tables import TOTAL_COST, read_table
+
+AXIS_LABELS = {
+    "reward": "Reward per slot",
+    "rate": "Rate (share of the best possible)",
+    "throughput_mbps": "Throughput (Mbit/s)",
+    "service_ratio": "Service ratio (share of demand served)",
+    "distance_m": "Mean distance to users with demand (m)",
+    "rate_fairness": "Fairness of rates (Jain's index)",
+    "cost": "Cost per slot",
+    TOTAL_COST: "Total cost per slot (negative reward)",
+    "total_delay_s": "Delay per slot, summed over users (s)",
+    "energy_j": "Energy per slot (J)",
+    "fairness": "Fairness of loads (Jain's index)",
+    "missed_deadlines": "Missed deadlines per slot",
+    "offloaded_share": "Share of work offloaded",
+}
+
+# Okabe and Ito's palette, then Tol's. A built-in method keeps its colour from study to study.
+_COLOURS = {
+    "spor": "#0072b2", "madrl-zx": "#0072b2", "ppo": "#56b4e9", "madrl-nozx": "#56b4e9", "ddpg": "#e69f00",
+    "maddpg": "#cc79a7", "centroid": "#cc79a7", "spor-set": "#009e73", "mappo-set": "#009e73", "planner": "#000000",
+    "fixed": "#d55e00", "local": "#d55e00", "random": "#888888", "centre": "#882255", "hotspots": "#882255",
+}  # fmt: skip
+_SPARE_COLOURS = ["#332288", "#117733", "#999933", "#44aa99", "#aa4499", "#661100"]
+_MARKERS = "osD^vP*X"
+_STYLE: Any = {
+    "font.size": 9,
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,
+}
+
+
+def _colour(study: Study, method: str) -> str:
+    own = [name for case in study.all_cases.values() for name in case.methods if name not in _COLOURS]
+    return _COLOURS.get(method) or _SPARE_COLOURS[list(dict.fromkeys(own)).index(method) % len(_SPARE_COLOURS)]
+
+
+def _band(axes: Axes, x: Any, mean: Any, half_width: Any, **style: Any) -> None:
+    axes.plot(x, mean, linewidth=1.4, markersize=4, **style)
+    axes.fill_between(x, mean - half_width, mean + half_width, color=style["color"], alpha=0.18, linewidth=0)
+
+
+def _summary(folder: Path, figure: Figure) -> pd.DataFrame:
+    table = read_table(folder, "summary")
+    return table[
+        (table["case"] == figure.case) & (table["sweep"] == (figure.sweep or BASE)) & (table["metric"] == figure.metric)
+    ]
+
+
+def _learning(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
+    curves = read_table(folder, "curves")
+    curves = curves[curves["case"] == figure.case]
+    for row in _summary(folder, figure).to_dict("records"):
+        method, own = row["method"], curves[curves["method"] == row["method"]]
+        if own.empty:
+            axes.axhline(row["mean"], color=_colour(study, method), linestyle="--", linewidth=1, label=method)
+            continue
+        steps, by_seed = zip(*own.groupby("steps")[figure.metric], strict=True)
+        mean, half_width = np.transpose([estimate(values) for values in by_seed])
+        _band(axes, np.array(steps) / 1000, mean, half_width, color=_colour(study, method), label=method)
+    axes.set(
+        xlabel="Environment steps (thousands)", ylabel=AXIS_LABELS.get(figure.metric, figure.metric), xlim=(0, None)
+    )
+
+
+def _sweep(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
+    case = study.all_cases[figure.case]
+    sweep = case.sweeps[str(figure.sweep)]
+    for method, rows in _summary(folder, figure).groupby("method", sort=False):
+        marker = _MARKERS[list(case.methods).index(str(method)) % len(_MARKERS)]
+        rows = rows.sort_values("value")
+        _band(
+            axes,
+            rows["value"],
+            rows["mean"],
+            rows["half_width"],
+            color=_colour(study, str(method)),
+            marker=marker,
+            label=method,
+        )
+    axes.set(xlabel=sweep.label or sweep.key, ylabel=AXIS_LABELS.get(figure.metric, figure.metric), xticks=sweep.values)
+
+
+def _bars(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
+    rows = _summary(folder, figure)
+    colours = [_colour(study, method) for method in rows["method"]]
+    axes.barh(rows["method"], rows["mean"], 0.6, xerr=rows["half_width"], color=colours, ecolor="#555555", capsize=3)
+    axes.invert_yaxis()
+    axes.set(xlabel=AXIS_LABELS.get(figure.metric, figure.metric))
+
+
+def _snapshot(axes: Axes, study: Study, figure: Figure, folder: Path) -> None:
+    table = read_table(folder, "snapshots")
+    table = table[(table["case"] == figure.case) & (table["method"] == figure.method)]
+    users, trails = table[table["role"] == "user"], table[table["role"] == "uav"].groupby("index")
+    user_m, uavs = users[["x_m", "y_m"]].to_numpy(), trails.last()
+    uav_m, served, idle = uavs[["x_m", "y_m"]].to_numpy(), users["uav"] >= 0, users["demand"] == 0
+    for index, trail in trails:
+        axes.plot(trail["x_m"], trail["y_m"], color=QUIET, linewidth=0.8, label=None if index else "UAV's path")
+    links_m = np.stack([uav_m[users["uav"][served].astype(int)], user_m[served]])
+    axes.plot(links_m[..., 0], links_m[..., 1], color=SERVED, linewidth=0.5, alpha=0.6)
+    draw_uavs(axes, uav_m, uavs["reach_m"].to_numpy())
+    draw_people(axes, user_m[served], 25, SERVED, "served")
+    draw_people(axes, user_m[~served & ~idle], 25, TROUBLE, "not served", marker="x", linewidths=1)
+    draw_people(axes, user_m[idle], 8, QUIET, "no demand")
+    corner = table[table["role"] == "corner"].iloc[0]
+    axes.set(xlabel="East (m)", ylabel="North (m)", xlim=(0, corner["x_m"]), ylim=(0, corner["y_m"]), aspect=1)
+
+
+def draw_figures(study: Study, folder: Path) -> None:
+    """A PNG and a PDF of each."""
+    for name, figure in study.figures.items():
+        with mpl.rc_context(_STYLE):
+            canvas = Canvas(figsize=(5.2, 2.2 if figure.kind == "bars" else 3.3), layout="compressed")
+            axes = canvas.subplots()
+            {"learning": _learning, "sweep": _sweep, "bars": _bars, "snapshot": _snapshot}[figure.kind](
+                axes, study, figure, folder
+            )
+            axes.grid(color=GRID, linewidth=0.6)
+            axes.set_axisbelow(True)
+            if figure.kind != "bars":
+                canvas.legend(loc="outside right upper", frameon=False)
+            write_with(folder / f"{name}.png", canvas.savefig, format="png", dpi=170)
+            write_with(folder / f"{name}.pdf", canvas.savefig, format="pdf", metadata={"CreationDate": None})
