@@ -66,7 +66,7 @@ class Constant:
 
     def like(self, other: Any) -> Any:
         """In the library of ``other``, and on its device."""
-        if isinstance(other, _NOT_TENSORS):
+        if type(other) is np.ndarray or isinstance(other, _NOT_TENSORS):
             return self.values
         if other.device not in self._by_device:
             self._by_device[other.device] = namespace(other).asarray(self.values, device=other.device)
@@ -85,7 +85,7 @@ def as_float(values: Any) -> FloatArray:
 
 def may_have_any(mask: BoolArray) -> bool:
     """For skipping work that is rarely needed. A tensor always may: to look would stop its device, or a graph."""
-    return not isinstance(mask, np.ndarray) or bool(np.count_nonzero(mask))
+    return type(mask) is not np.ndarray or 1 in mask.tobytes()  # for few values, `any` takes ten times as long
 
 
 def ratio(part: Any, whole: Any) -> FloatArray:

@@ -21,7 +21,7 @@ def checked_actions(actions: Any, shape: tuple[int, ...], agents: list[str]) -> 
         found = f"{values.dtype} of shape {values.shape}"
         raise InputError(f"the action of {who} must be numbers of shape {shape}, not {found}")
     finite = np.isfinite(values)
-    if np.count_nonzero(finite) < finite.size:  # for few values, `all` takes three times as long
+    if 0 in finite.tobytes():  # for few values, `all` takes ten times as long
         *world, uav, entry = np.argwhere(~np.atleast_2d(finite))[0]
         where = f" in world {world[0]}" if world and shape[0] > 1 else ""
         raise InputError(f"the action of {agents[uav]}{where} has NaN or infinity at entry {entry}")

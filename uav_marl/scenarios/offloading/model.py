@@ -89,7 +89,7 @@ class OffloadingModel:
 
     def turn_s(self, jobs: Jobs, send_s: FloatArray) -> FloatArray:
         """How long each whole task would occupy a UAV."""
-        return send_s + jobs.gigacycles / self.config.compute.cpu_ghz
+        return send_s + jobs.gigacycles / namespace(send_s).number(self.config.compute.cpu_ghz)
 
     def run(self, jobs: Jobs, attached: FloatArray, send_s: FloatArray, wanted: FloatArray) -> Outcome:
         """Offloads the ``wanted`` fractions ``[..., uav, user]``, scaled down where a UAV's turns overrun the hover."""
@@ -119,10 +119,10 @@ class OffloadingModel:
         return delay_s, computing_j + jobs.tx_power_w * offloaded * send_s
 
     def missed(self, delay_s: FloatArray) -> BoolArray:
-        return delay_s > self.config.tasks.deadline_s * DEADLINE_SLACK
+        return delay_s > namespace(delay_s).number(self.config.tasks.deadline_s * DEADLINE_SLACK)
 
     def server_j(self, gigacycles: FloatArray) -> FloatArray:
-        return self._server_j_per_gigacycle * gigacycles
+        return namespace(gigacycles).number(self._server_j_per_gigacycle) * gigacycles
 
     def flight_j(self, speed_mps: FloatArray) -> FloatArray:
         return self.config.energy.flight.energy_j(speed_mps, self.config.fly_s, self.config.hover_s)
@@ -137,8 +137,10 @@ class OffloadingModel:
         energy_j, delay_s = total(outcome.user_energy_j) + total(uav_energy_j), total(outcome.delay_s)
         missed = total(self.missed(outcome.delay_s))
         load_gigacycles = total(outcome.load_gigacycles)
-        fairness = jain_index(outcome.load_gigacycles, self.config.uavs.count, load_gigacycles)
+        fairness = jain_index(
+            outcome.load_gigacycles, namespace(missed).number(self.config.uavs.count), load_gigacycles
+        )
         return Score(self.cost(energy_j, delay_s, missed), fairness, energy_j, delay_s, missed, load_gigacycles)
 
     def reward(self, fairness: FloatArray, cost: FloatArray) -> FloatArray:
-        return self.config.reward.fairness * fairness - cost
+        return namespace(cost).number(self.config.reward.fairness) * fairness - cost

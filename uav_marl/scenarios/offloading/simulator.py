@@ -70,7 +70,8 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
 
     def observe(self) -> dict[str, FloatArray | float]:
         state, jobs, full_load = self.state, self.state.jobs, self.config.compute.cpu_ghz * self.config.hover_s
-        load = namespace(state.uav_m).minimum(state.load_gigacycles, full_load)  # rounding could pass the bound
+        xp = namespace(state.uav_m)
+        load = xp.minimum(state.load_gigacycles, xp.number(full_load))  # rounding could pass the bound
         return {
             **super().observe(),
             "battery": state.battery_j[..., None],
@@ -98,7 +99,7 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
         state = self.state
         score, cancelled = self.model.score(state.outcome, state.uav_energy_j), total(state.flight.held)
         return {
-            "cost": score.cost + self.config.reward.cancelled_move * cancelled,
+            "cost": score.cost + namespace(cancelled).number(self.config.reward.cancelled_move) * cancelled,
             "total_delay_s": score.delay_s,
             "energy_j": score.energy_j,
             "flight_energy_j": total(state.flight_j),
