@@ -106,7 +106,7 @@ def test_a_decision_that_cannot_fit_is_refused_at_once(shell, policy):
 @pytest.mark.parametrize("policy", ["planner", "mappo-set"])
 @pytest.mark.parametrize(("uavs", "users"), [(2, 3000), (64, 150)])
 def test_a_decision_takes_no_more_memory_than_it_asks_for(scenario, policy, uavs, users):
-    simulator = open_scenario(scenario, {"users": {"count": users}, "uavs": {"count": uavs}})
+    simulator = open_scenario(scenario, {"users": {"count": users}, "uavs": {"count": uavs}}).batch()
     loaded, observations = uav_marl.load_policy(policy, simulator.config), simulator.reset(0)
     with mock.patch.object(WorldSettings, "check_memory") as asked:
         tracemalloc.start()

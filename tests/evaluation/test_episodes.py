@@ -106,5 +106,5 @@ def test_records_and_snapshots_begin_at_the_start():
         uavs.loc[6, ["start_x_m", "start_y_m", "start_h_m"]].values == uavs.loc[5, ["x_m", "y_m", "h_m"]].values
     ).all()
     simulator = batch("offloading_v0")
-    trails = snapshot_table(simulator, uav_marl.load_policy("planner", simulator.config)).query("role == 'uav'")
+    trails = snapshot_table(simulator.rules, uav_marl.load_policy("planner", simulator.config)).query("role == 'uav'")
     assert trails.groupby("index")[["x_m", "y_m"]].first().values.tolist() == [[20, 100], [50, 100], [100, 100]]

@@ -143,14 +143,14 @@ def users_m(simulator, seed=0):
 def test_the_area_and_the_users_follow_from_the_file(tmp_path):
     (tmp_path / "site.csv").write_text("x,y,people\n500,700,2\n900,800,0\n1500,1000,1\n")
     (tmp_path / "site.yaml").write_text("env: coverage_v0\nenv_config: {users: {layout: {kind: file, path: site.csv}}}")
-    simulator = open_scenario(tmp_path / "site.yaml")
+    simulator = open_scenario(tmp_path / "site.yaml").batch()
     assert simulator.config.area_m == (1200, 500)
     np.testing.assert_allclose(users_m(simulator)[0], [[100, 100], [100, 100], [1100, 400]], atol=1e-3)
     np.testing.assert_allclose(
-        users_m(open_scenario(tmp_path / "site.yaml", {"area_m": [2000, 2000]}))[0, 0], [500, 700]
+        users_m(open_scenario(tmp_path / "site.yaml", {"area_m": [2000, 2000]}).batch())[0, 0], [500, 700]
     )
     with pytest.raises(InputError, match="area_m: is too small"):
-        open_scenario(tmp_path / "site.yaml", {"area_m": [900, 2000]})
+        open_scenario(tmp_path / "site.yaml", {"area_m": [900, 2000]}).batch()
 
     settings = self_contained(
         "coverage_v0", {"users": {"count": 2, "layout": {"kind": "file", "path": str(tmp_path / "site.csv")}}}

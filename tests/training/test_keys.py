@@ -10,9 +10,11 @@ from ray.rllib.callbacks.callbacks import RLlibCallback
 import uav_marl
 from tests.training.conftest import SMALL
 from uav_marl.config.errors import InputError
+from uav_marl.experiments import building
 from uav_marl.experiments.experiment_files import make_experiment, read_experiments
 from uav_marl.experiments.trials import planned_trials
-from uav_marl.training import MADDPGConfig, SPORConfig, building, keys, rllib_keys
+from uav_marl.training import MADDPGConfig, SPORConfig
+from uav_marl.training.rllib import keys, rllib_keys
 
 
 def trial(run, config, **entry):

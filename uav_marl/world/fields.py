@@ -68,7 +68,7 @@ class ObservationFields(Slices):
         self.high = self.join((), highs) / self.divisor
         self._divisor = Constant(self.divisor)
 
-    def write(self, leading_shape: Sequence[int], values: Mapping[str, Any], like: Any) -> FloatArray:
+    def write(self, leading_shape: Sequence[int], values: Mapping[str, Any], like: Any = 0) -> FloatArray:
         return self.join(leading_shape, values, like, self._divisor.like(like))
 
     def read(self, observations: FloatArray) -> dict[str, FloatArray]:
