@@ -34,7 +34,7 @@ def headline() -> str:
         ("ddpg", "ddpg"),
         ("fixed", "random"),
     ]
-    rows = ([left, coverage["main", left], right, offloading["main", right]] for left, right in pairs)
+    rows = ([left, coverage["fresh", left], right, offloading["main", right]] for left, right in pairs)
     return markdown_table(["coverage", "reward", "offloading", "reward"], rows)
 
 
@@ -43,10 +43,11 @@ def methods(study: str, case: str) -> str:
     return method_table(read_table(RESULTS / study, "summary"), case, columns)
 
 
-def verdicts(study: str) -> str:
-    counts = read_table(RESULTS / study, "claims")["verdict"].value_counts()
-    held, failed, unclear = (counts.get(verdict, 0) for verdict in ("holds", "does not hold", "unclear"))
-    return f"Of the claims in [the report]({study}/README.md): {held} hold, {failed} do not, and {unclear} unclear."
+def verdicts(study: str, case: str) -> str:
+    claims = read_table(RESULTS / study, "claims").query("case == @case and paper != 'none'")
+    held, failed, unclear = ((claims["verdict"] == verdict).sum() for verdict in ("holds", "does not hold", "unclear"))
+    counts = f"holds: {held}; does not hold: {failed}; unclear: {unclear}"
+    return f"Verdicts on the paper's claims, from [the report]({study}/README.md): {counts}."
 
 
 def cases(study: str) -> str:

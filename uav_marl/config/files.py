@@ -51,7 +51,8 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool, earlier: C
     if folders := [name for name in present if (folder / name).is_dir()]:
         raise InputError(f"--out: {folder / folders[0]} is a folder, where a file is to go; choose another place")
     if not overwrite and (others := [name for name in present if name not in earlier]):
-        raise InputError(f"--out: {folder} already has {', '.join(others)}; choose another folder, or give --overwrite")
+        some = ", ".join(others[:3]) + f" and {len(others) - 3} more" * (len(others) > 3)
+        raise InputError(f"--out: {folder} already has {some}; choose another folder, or give --overwrite")
     prepare_folder(folder)
 
 

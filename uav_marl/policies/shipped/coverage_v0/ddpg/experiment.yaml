@@ -4,6 +4,5 @@ ddpg:
   stop: {num_env_steps_sampled_lifetime: 600000}
   config:
     seed: 0
-    training_intensity: 2
-    action_penalty: 1
+    training_intensity: 1.2843
     env_config: {}
