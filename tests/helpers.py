@@ -8,7 +8,9 @@ def batch(scenario, worlds=1, **settings):
 
 
 def random_actions(simulator, rng):
-    shape = simulator.worlds, len(simulator.agents), simulator.action_fields.size
+    shape = simulator.worlds, len(simulator.agents), *simulator.action_form.shape
+    if simulator.action_choices:
+        return rng.integers(len(simulator.action_choices), size=shape)
     return rng.uniform(-1, 1, shape).astype(np.float32)
 
 

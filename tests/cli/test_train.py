@@ -166,6 +166,16 @@ def test_a_disk_that_fills_fails_the_run_and_leaves_the_last_good_checkpoint(tra
             {"train_batch_size_per_learner": 20, "rollout_fragment_length": 10, "min_time_s_per_iteration": 0.5},
         ),
         (
+            "DQN",
+            "relay_v0",
+            {
+                "env_config": {"uavs": {"count": 2}, "interface": {"actions": "discrete", "reward": "own"}},
+                "train_batch_size_per_learner": 8,
+                "num_steps_sampled_before_learning_starts": 20,
+                "min_sample_timesteps_per_iteration": 40,
+            },
+        ),
+        (
             "SAC",
             "coverage_v0",
             {
@@ -178,14 +188,14 @@ def test_a_disk_that_fills_fails_the_run_and_leaves_the_last_good_checkpoint(tra
     ],
 )
 def test_rllibs_own_algorithms(train, call, algo, env, config):
-    config = {**config, "seed": 0, "env_config": {"slots": 10, "users": {"count": 3}}}
+    config = {**config, "seed": 0, "env_config": {"slots": 10, "users": {"count": 3}, **config.get("env_config", {})}}
     arguments = "--algo", algo, "--env", env, "--config", json.dumps(config), "--experiment-name", "own"
     assert "Policy: " in train(*arguments, "--stop", '{"timesteps_total": 40}')
     steps = pd.read_csv(only("runs/own/*/progress.csv"))["num_env_steps_sampled_lifetime"].max()
     train(*arguments, "--stop", json.dumps({"timesteps_total": int(steps) + 1}), "--resume")
     results = pd.read_csv(only("runs/own/*/progress.csv"))
     assert results["num_env_steps_sampled_lifetime"].is_monotonic_increasing and len(results) > 1
-    assert "/" in env or results["env_runners/cancelled_moves"].notna().any()
+    assert "/" in env or results.filter(regex="cancelled_moves|in_the_air").notna().any(axis=None)
     for pickled in Path().rglob("*.pkl"):
         pickled.unlink()
     assert "reward" in call("evaluate", "runs/own", "--episodes", 2)

@@ -108,5 +108,5 @@ def test_supersuits_vector_wrappers_take_an_environment_that_has_been_reset(scen
     env.reset(seed=0)
     vector = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 3)
     vector.reset(seed=1)
-    rewards = vector.step(np.zeros((6, env.action_fields.size), np.float32))[1].reshape(3, 2)
-    assert (rewards[:, 0] == rewards[:, 1]).all() and len(set(rewards[:, 0])) == 3
+    observations, rewards, *_ = vector.step(np.zeros((6, env.action_fields.size), np.float32))
+    assert (rewards[::2] == rewards[1::2]).all() and len(np.unique(observations[::2], axis=0)) == 3

@@ -25,7 +25,7 @@ from uav_marl.training.rules import seeds
 def test_what_cannot_be_learnt_is_refused_before_and_in_training(build, monkeypatch, habit, message):
     monkeypatch.setattr("uav_marl.envs.parallel_batch.MAX_SLOTS", 50)
     with pytest.raises(InputError, match=message):
-        building.check(Trial("MAPPO", {"env": "tests.training.toys:Odd", "env_config": {"habit": habit}}, {}, ""))
+        building.check(Trial("MADDPG", {"env": "tests.training.toys:Odd", "env_config": {"habit": habit}}, {}, ""))
     with pytest.raises(InputError, match=message):
         build("MADDPG", Odd, env_config={"habit": habit}).train()
 

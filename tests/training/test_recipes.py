@@ -76,7 +76,7 @@ def test_normalized_layers_do_not_care_for_the_size_of_their_input():
 def test_motion_gets_its_share_of_the_noise(build):
     module = build("MADRLZX", exploration_std=0.2).get_module()
     inputs = torch.zeros(4000, 2, module.network.task.observation_size)
-    noise = module.explore(inputs, torch.Generator().manual_seed(0))["choice"].std(0)[0]
+    noise = module.explore({"inputs": inputs}, torch.Generator().manual_seed(0))["choice"].std(0)[0]
     assert noise.tolist() == pytest.approx([0.2] * 4 + [0.1] * 2, rel=0.05)
 
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
 from uav_marl.training import SPOR, PPOLearner
@@ -94,3 +94,58 @@ class LosesALearner(PPOLearner):
             return super().learn(rows, timesteps, generator)
         except RuntimeError:
             raise RuntimeError("NCCL error: remote process exited") from None
+
+
+class Game(ParallelEnv):
+    """Two agents should answer a cue in each of six steps. ``config`` says what pays, and what is hidden."""
+
+    metadata = {"name": "game"}  # noqa: RUF012
+    possible_agents = ["left", "right"]  # noqa: RUF012
+
+    def __init__(self, config):
+        self.config, self.choices = config, config.get("choices", 3)
+        if config.get("luck"):
+            self.state_space = Box(0, 1, (1,))
+
+    def observation_space(self, agent):
+        return Box(0, 1, (self.choices + 1,))
+
+    def action_space(self, agent):
+        return Box(-1, 1, (1,)) if self.config.get("continuous") else Discrete(self.choices, start=1)
+
+    def state(self):
+        return np.float32([self.luck])
+
+    def _observe(self):
+        hidden = self.config.get("once") and self.slot
+        self.cues = self.cues if hidden else {agent: self.rng.integers(self.choices) for agent in self.possible_agents}
+        self.luck = self.rng.random()
+        seen = {
+            agent: np.eye(self.choices + 1, dtype=np.float32)[cue] * (not hidden) for agent, cue in self.cues.items()
+        }
+        seen["right"][-1] = 1
+        return seen
+
+    def reset(self, seed=None, options=None):
+        self.rng, self.agents, self.slot = np.random.default_rng(seed), self.possible_agents[:], 0
+        return self._observe(), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        if self.config.get("continuous"):  # a choice is a stretch of a line
+            actions = {
+                agent: 1 + np.abs(one[0] - np.linspace(-0.9, 0.9, self.choices)).argmin()
+                for agent, one in actions.items()
+            }
+        rewards = {agent: float(action - 1 == self.cues[agent]) for agent, action in actions.items()}
+        infos = {agent: {"hit": hit} for agent, hit in rewards.items()}
+        if self.config.get("zero_sum"):
+            rewards = {agent: 2 * hit - sum(rewards.values()) for agent, hit in rewards.items()}
+        if self.config.get("pooled"):
+            rewards = dict.fromkeys(rewards, sum(rewards.values()) / len(rewards))
+        rewards = {agent: reward + self.config.get("luck", 0) * self.luck for agent, reward in rewards.items()}
+        self.slot += 1
+        left = {
+            agent: self.slot == 6 or (agent == "left" and self.slot == self.config.get("leaves")) for agent in actions
+        }
+        self.agents = [agent for agent in self.agents if not left[agent]]
+        return self._observe(), rewards, left, dict.fromkeys(actions, False), infos

@@ -12,6 +12,7 @@ from uav_marl.envs.pettingzoo_views import ParallelView
 from uav_marl.physics import flight
 from uav_marl.scenarios.coverage import Channel, CoverageSimulator
 from uav_marl.scenarios.offloading import Blockage, FlightEnergy
+from uav_marl.scenarios.relay import model as relay_model
 from uav_marl.world.fields import Field
 from uav_marl.world.layouts import Layout
 from uav_marl.world.mobility import Mobility
@@ -146,11 +147,16 @@ def test_actions_are_checked_and_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("scenario", "case"), [("coverage_v0", "one-band"), ("coverage_v0", "tracks"), ("offloading_v0", "crowded")]
+    ("scenario", "settings"),
+    [
+        *(("coverage_v0", CASES["coverage_v0"][case]) for case in ("one-band", "tracks")),
+        ("offloading_v0", CASES["offloading_v0"]["crowded"]),
+        ("relay_v0", {"interface": {"actions": "discrete", "reward": "own", "sensing_m": 900}}),
+    ],
 )
-def test_a_compiled_step_is_one_graph_that_stays_on_its_device(graphs, monkeypatch, scenario, case):
+def test_a_compiled_step_is_one_graph_that_stays_on_its_device(graphs, monkeypatch, scenario, settings):
     """The meta device has no values, so none can be read, and it stands for any device but the default one."""
-    env = batch(scenario, 2, device="cpu", compile=True, **CASES[scenario][case])
+    env = batch(scenario, 2, device="cpu", compile=True, **settings)
     env.reset(0)
     env.state, env._torch.device = mapped(env.state, lambda values: values.to("meta")), torch.device("meta")
     for stream in vars(env.state).values():
@@ -158,11 +164,12 @@ def test_a_compiled_step_is_one_graph_that_stays_on_its_device(graphs, monkeypat
             stream.drawn = stream.drawn.to("meta")
     spread = flight.spread  # outside a graph, its loop looks at values
 
-    def once_unless_compiling(grow, *arrays):
+    def once_unless_compiling(grow, *arrays, rare=True):
         return spread(grow, *arrays) if torch.compiler.is_compiling() else grow(*arrays)
 
-    monkeypatch.setattr(flight, "spread", once_unless_compiling)
-    actions = torch.zeros(2, len(env.agents), env.action_fields.size, device="meta")
+    for module in flight, relay_model:
+        monkeypatch.setattr(module, "spread", once_unless_compiling)
+    actions = torch.from_numpy(random_actions(env, np.random.default_rng(0))).to("meta")
     try:
         env._torch._compiled_slot(env, actions)
     except ValueError as error:
@@ -213,3 +220,22 @@ def test_set_networks_have_the_same_features_and_actions_on_torch(scenario, sett
     assert isinstance(inputs, torch.Tensor) and isinstance(actions, torch.Tensor)
     np.testing.assert_allclose(inputs, policy.network.encode(observations.numpy()), atol=1e-3)
     np.testing.assert_allclose(actions, policy.act(observations), atol=1e-3)
+
+
+class WritesBeforeFlying(CoverageSimulator):
+    def play(self, command):
+        self.state.asked = command["motion"]
+        super().play(command)
+
+
+@pytest.mark.parametrize("scenario", [WritesBeforeFlying, "relay_v0"])
+def test_a_compiled_step_keeps_what_is_written_on_both_sides_of_a_loop(graphs, scenario):
+    compiled, plain = (
+        batch(scenario, 3, uavs={"count": 3}, **more) for more in ({"device": "cpu", "compile": True}, {})
+    )
+    rng = np.random.default_rng(0)
+    for env in compiled, plain:
+        env.reset(0)
+    for _ in range(12):
+        actions = random_actions(plain, rng) + 0.7
+        np.testing.assert_allclose(compiled.step(actions).observations, plain.step(actions).observations, atol=1e-5)

@@ -8,7 +8,7 @@ from uav_marl.config.errors import InputError
 
 Scenario = Annotated[
     str,
-    typer.Argument(help="coverage_v0, offloading_v0, package.module:Class, or a YAML file with env and env_config."),
+    typer.Argument(help="coverage_v0, offloading_v0, relay_v0, module:Class, or a YAML file with env and env_config."),
 ]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A scenario setting, such as users.count=80.")

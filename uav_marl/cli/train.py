@@ -39,7 +39,7 @@ def train(
         str | None,
         Option("--algo", "--run", help="SPOR, MAPPO, DDPG, MADDPG, MADRL-ZX, one of RLlib's, or module:Class."),
     ] = None,
-    env: Annotated[str | None, Option(help="coverage_v0, offloading_v0, module:Class, or a scenario file.")] = None,
+    env: Annotated[str | None, Option(help="A scenario, such as coverage_v0; module:Class; or a file.")] = None,
     config: Annotated[str | None, Option(metavar="JSON", help="The algorithm's settings, over the file's.")] = None,
     stop: Annotated[str | None, Option(metavar="JSON", help="When to stop; by default after 3,000 episodes.")] = None,
     experiment_name: Annotated[str | None, Option(help="The run's folder in the storage path.")] = None,

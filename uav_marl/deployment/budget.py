@@ -7,16 +7,13 @@ from scipy.special import ndtr
 
 from uav_marl.config.errors import InputError
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.physics.channel import practical_efficiency, thermal_noise_dbm
+from uav_marl.physics.channel import practical_efficiency
 from uav_marl.physics.units import from_db
 from uav_marl.scenarios.coverage.model import CoverageModel
 from uav_marl.scenarios.coverage.settings import CoverageSettings
+from uav_marl.world.link_budget import MARGIN_DEVIATIONS, UPLINK_BUDGET_DB
 
-HANDSET_NOISE_FIGURE_DB = 7
-UPLINK_BUDGET_DB = 23 - thermal_noise_dbm(360e3, noise_figure_db=5)  # a handset's 23 dBm, in two of LTE's blocks
-LOWEST_RATE_SNR_DB = -5  # near LTE's
 INDOOR_LOSS_DB = 12
-RELIABILITY, MARGIN_DEVIATIONS = 0.95, 1.645  # the share of the places at the rim that have a link, by default
 
 STEPS = 2048  # of the tables over distance
 _SHADOWS = np.linspace(-5, 5, 401)  # in standard deviations

@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 
 from uav_marl.config.files import write, write_csv
 from uav_marl.config.sections import merged
-from uav_marl.deployment.budget import RELIABILITY
 from uav_marl.deployment.plans import Plan
 from uav_marl.physics.arrays import FloatArray
+from uav_marl.world.link_budget import RELIABILITY
 
 
 def _distinct(names: Iterable[str], reserved: Iterable[str]) -> list[str]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from uav_marl.deployment.budget import RELIABILITY, Budget
+from uav_marl.deployment.budget import Budget
 from uav_marl.deployment.fleet import Stations
 from uav_marl.physics.arrays import FloatArray, IntArray
 from uav_marl.physics.channel import practical_efficiency
 from uav_marl.physics.units import from_db
+from uav_marl.world.link_budget import RELIABILITY
 
 DRAWN_LINKS = 100_000  # for each UAV, however many people it has
 MOST_PEOPLE = 1000  # in a draw. Of more, each stands for several, which can only overstate the band's ups and downs

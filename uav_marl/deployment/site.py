@@ -7,14 +7,14 @@ from typing import Any
 
 from uav_marl.config.errors import InputError
 from uav_marl.config.sections import merged
-from uav_marl.deployment.budget import HANDSET_NOISE_FIGURE_DB, INDOOR_LOSS_DB, LOWEST_RATE_SNR_DB
+from uav_marl.deployment.budget import INDOOR_LOSS_DB
 from uav_marl.geo.locating import Places
 from uav_marl.geo.places import columns_of_counts, read_site
 from uav_marl.geo.table import listed
 from uav_marl.physics.arrays import FloatArray, IntArray
-from uav_marl.physics.channel import thermal_noise_dbm
 from uav_marl.scenarios.coverage import CoverageSettings
 from uav_marl.world.layouts import MAX_USERS
+from uav_marl.world.link_budget import LOWEST_RATE_SNR_DB, handset_noise_dbm
 
 MAX_ROWS, MAX_PEOPLE = 100_000, 10_000_000
 
@@ -48,7 +48,7 @@ def radio_settings(changes: Mapping[str, Any], indoor: bool) -> dict[str, Any]:
         raise InputError("--set radio.spectrum: a plan gives a UAV a band of its own; --bands says how many there are")
     if not config.demand.probability:
         raise InputError("--set demand.probability: with no demand there is nothing to plan for")
-    radio = {"noise_dbm": round(thermal_noise_dbm(1e6 * config.radio.bandwidth_mhz, HANDSET_NOISE_FIGURE_DB), 2)}
+    radio = {"noise_dbm": handset_noise_dbm(config.radio.bandwidth_mhz)}
     if config.channel.kind == "3gpp":
         radio["snr_threshold_db"] = LOWEST_RATE_SNR_DB
     walls = {"radio": {"extra_loss_db": config.radio.extra_loss_db + INDOOR_LOSS_DB}} if indoor else {}

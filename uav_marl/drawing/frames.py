@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from uav_marl.drawing.style import GRID, INK, PAPER, QUIET, TRAIL, uav_colour
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.world.rules import Rules
-from uav_marl.world.trajectory import Trajectory
+from uav_marl.world.trajectory import PATH_SLOTS, Trajectory
 
 MAP_PX, MARGIN_PX, HEADER_PX, FOOTER_PX = 480, 16, 48, 48
 FINE = 2  # the map is drawn this many times too large and then shrunk, which smooths its edges
@@ -22,6 +22,8 @@ Slot = dict[str, FloatArray]
 class Picture(ABC):
     legend: ClassVar[list[tuple[str, str | None, str]]]  # label, fill, outline
     caption: ClassVar[Mapping[str, str]]  # a format for each metric shown
+    note: ClassVar[str] = "Triangles are UAVs, with their reach and grey trail."
+    trail_slots: ClassVar[int] = PATH_SLOTS
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -46,15 +48,23 @@ class Picture(ABC):
     def uav_label(self, slot: Slot, uav: int) -> str:
         """What is written beside a UAV."""
 
+    def serves(self, slot: Slot, uav: int) -> bool:
+        """Whether a UAV's circle is drawn."""
+        return True
+
+    def draw_uav(self, pen: ImageDraw.ImageDraw, slot: Slot, uav: int, place_px: Any) -> None:
+        """``slot`` is empty before the first."""
+        pen.regular_polygon((*place_px, 9 * FINE), 3, fill=uav_colour(uav), outline=INK)
+
     def draw(self, trajectory: Trajectory) -> Image.Image:
         """The last slot, or the start if none was played."""
         slot, uav_m = trajectory.last_slot if trajectory.slot else {}, trajectory.path_m[-1]
         uav_px, user_px = self._to_px(uav_m), self._to_px(trajectory.last_slot["user_position_m"])
         ground = self._ground.copy()
         pen = ImageDraw.Draw(ground)
-        trail_px = np.array(self._to_px(trajectory.path_m))
+        trail_px = np.array(self._to_px(trajectory.path_m[-1 - self.trail_slots :]))
         for uav, radius_px in enumerate((self.reach_m(uav_m[:, 2]) * self.px_per_m).tolist()):
-            if radius_px < 2 * FINE * MAP_PX:
+            if radius_px < 2 * FINE * MAP_PX and (not slot or self.serves(slot, uav)):
                 pen.circle(uav_px[uav], radius_px, outline=uav_colour(uav), width=FINE)
             pen.line(trail_px[:, uav].ravel().tolist(), TRAIL, 3 * FINE)
         if slot:
@@ -62,8 +72,8 @@ class Picture(ABC):
         else:
             for place_px in user_px:
                 dot(pen, place_px, 3, QUIET, QUIET)
-        for uav, (x, y) in enumerate(uav_px):
-            pen.regular_polygon((x, y, 9 * FINE), 3, fill=uav_colour(uav), outline=INK)
+        for uav, place_px in enumerate(uav_px):
+            self.draw_uav(pen, slot, uav, place_px)
         page = self._page.copy()
         page.paste(ground.reduce(FINE), self._corner_px)
         self._write(page, trajectory, uav_px)
@@ -81,9 +91,10 @@ class Picture(ABC):
         for uav, (x, y) in enumerate(uav_px if trajectory.slot and len(uav_px) <= 12 else []):
             east = x < self._ground.width * 0.75
             place_px = self._corner_px[0] + x / FINE + (11 if east else -11), self._corner_px[1] + max(y / FINE - 12, 8)
-            label, anchor = self.uav_label(slot, uav), "lm" if east else "rm"
-            pen.rectangle(pen.textbbox(place_px, label, self._font, anchor), PAPER)
-            pen.text(place_px, label, INK, self._font, anchor)
+            if label := self.uav_label(slot, uav):
+                anchor = "lm" if east else "rm"
+                pen.rectangle(pen.textbbox(place_px, label, self._font, anchor), PAPER)
+                pen.text(place_px, label, INK, self._font, anchor)
 
     def _draw_grid_and_legend(self, area_m: FloatArray) -> None:
         decade_m = 10 ** math.floor(math.log10(area_m.max() / 4))
@@ -100,7 +111,7 @@ class Picture(ABC):
             dot(pen, (x, 15 * FINE), 4, fill, outline)
             pen.text((x + 9 * FINE, 15 * FINE), label, INK, font, "lm")
             x += pen.textlength(label, font) + 30 * FINE
-        note = f"Triangles are UAVs, with their reach and grey trail. Grid: {cell_m:g} m."
+        note = f"{self.note} Grid: {cell_m:g} m."
         pen.text((FINE * MARGIN_PX, 35 * FINE), note, INK, font, "lm")
         self._page.paste(footer.reduce(FINE), (0, self._page.height - FOOTER_PX))
 

@@ -1,4 +1,4 @@
-"""One controller for all UAVs, as a Gymnasium environment: it sees the state, and gives all actions end to end."""
+"""One controller for all UAVs, as a Gymnasium environment: all their observations, and all actions, end to end."""
 
 from typing import Any
 
@@ -18,7 +18,14 @@ def _by_uav(view: View, actions: Any, space: gymnasium.Space[Any]) -> FloatArray
     if actions.shape != space.shape:
         agents = ", ".join(view.simulator.agents)
         raise InputError(f"the actions of {agents}, end to end, must have shape {space.shape}, not {actions.shape}")
-    return actions.reshape(view.simulator.worlds, -1, view.action_fields.size)
+    return actions.reshape(view.simulator.worlds, -1, *view.simulator.action_form.shape)
+
+
+def _check_one_reward(view: View) -> None:
+    if view.config.interface.reward == "own":
+        raise InputError(
+            "interface.reward: the Gymnasium form is one controller with one reward; use PettingZoo's for own"
+        )
 
 
 class SingleView(View, gymnasium.Env[FloatArray, FloatArray]):
@@ -28,8 +35,9 @@ class SingleView(View, gymnasium.Env[FloatArray, FloatArray]):
 
     def __init__(self, scenario: str | type, render_mode: str | None = None, **settings: Any) -> None:
         super().__init__(scenario, 1, render_mode, settings)
+        _check_one_reward(self)
         self.observation_space = self._observation_box(self.config.uavs.count)
-        self.action_space = self._action_box(self.config.uavs.count)
+        self.action_space = self._action_space(self.config.uavs.count)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[FloatArray, Any]:
         observations = self._reset(seed)
@@ -56,9 +64,10 @@ class VectorView(View, VectorEnv[FloatArray, FloatArray, FloatArray]):
         self, scenario: str | type, num_envs: int = 1, render_mode: str | None = None, **settings: Any
     ) -> None:
         super().__init__(scenario, num_envs, render_mode, settings)
+        _check_one_reward(self)
         self.num_envs = num_envs
         self.single_observation_space = self._observation_box(self.config.uavs.count)
-        self.single_action_space = self._action_box(self.config.uavs.count)
+        self.single_action_space = self._action_space(self.config.uavs.count)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 from pettingzoo import AECEnv, ParallelEnv
 
 from uav_marl.config.errors import InputError
 from uav_marl.envs.view import RENDER_FPS, RENDER_MODES, View
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.world.actions import checked_actions
 
 
 class _AgentsView(View):
@@ -23,18 +22,20 @@ class _AgentsView(View):
         self.possible_agents = list(self.simulator.agents)
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._observation_box(1) for agent in self.possible_agents}
-        self.action_spaces = {agent: self._action_box(1) for agent in self.possible_agents}
-        self.state_space = self._observation_box(len(self.possible_agents))
+        self.action_spaces = {agent: self._action_space(1) for agent in self.possible_agents}
+        self.state_space = self._observation_box(len(self.possible_agents), self.simulator.state_size)
         self.np_random = np.random.default_rng()  # for wrappers, such as SuperSuit's; the simulator draws its own
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> Box:
+    def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
 
     def state(self) -> FloatArray:
-        """All agents' observations, end to end."""
+        """All agents' observations, end to end, as they would be with no sensing range."""
+        if self.config.interface.sensing_m is not None:
+            return self.simulator.full_state()[0]
         return self._current().flatten()
 
     def render(self) -> FloatArray | None:
@@ -63,7 +64,12 @@ class _AgentsView(View):
         return {agent: info.copy() for agent in self.possible_agents}
 
     def _checked(self, agent: str, action: Any) -> FloatArray:
-        return checked_actions(action, (self.action_fields.size,), [agent])
+        return self.simulator.action_form.checked(action, (), [agent])
+
+    def _rewards(self, rewards: FloatArray) -> dict[str, float]:
+        if rewards.ndim == 1:
+            return dict.fromkeys(self.possible_agents, rewards.item())
+        return dict(zip(self.possible_agents, rewards[0].tolist(), strict=True))
 
 
 class ParallelView(_AgentsView, ParallelEnv):
@@ -87,7 +93,7 @@ class ParallelView(_AgentsView, ParallelEnv):
             self.agents = []
         return (
             self._by_agent(observations),
-            dict.fromkeys(agents, rewards.item()),
+            self._rewards(rewards),
             dict.fromkeys(agents, False),
             dict.fromkeys(agents, truncated),
             self._infos(),
@@ -129,7 +135,7 @@ class AECView(_AgentsView, AECEnv):
         else:
             _, rewards, truncated = self._step([self._actions])
             self._actions = []
-            self.rewards = dict.fromkeys(self.agents, rewards.item())
+            self.rewards = self._rewards(rewards)
             self.truncations = dict.fromkeys(self.agents, truncated)
             self.infos = self._infos()
             self._accumulate_rewards()

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 
 from uav_marl.config.errors import InputError
 from uav_marl.config.names import suggest
@@ -32,6 +32,7 @@ class View:
         self.config = self.simulator.config
         self.observation_fields = self.simulator.observation_fields
         self.action_fields = self.simulator.action_fields
+        self.action_choices = self.simulator.action_choices
         self._observations: FloatArray | None = None
         self._metrics: dict[str, FloatArray] = {}
 
@@ -44,11 +45,13 @@ class View:
         """The simulator's, with its world axis, which has length 1 in a form with one world."""
         return self.simulator.last_slot
 
-    def _observation_box(self, uavs: int) -> Box:
-        high = np.tile(self.observation_fields.high, uavs)
+    def _observation_box(self, uavs: int, features: int | None = None) -> Box:
+        high = np.tile(self.observation_fields.high[:features], uavs)
         return Box(np.zeros_like(high), high)
 
-    def _action_box(self, uavs: int) -> Box:
+    def _action_space(self, uavs: int) -> Space[Any]:
+        if choices := len(self.action_choices):
+            return Discrete(choices) if uavs == 1 else MultiDiscrete([choices] * uavs)
         return Box(-1, 1, (uavs * self.action_fields.size,))
 
     def _reset(self, seed: Any) -> FloatArray:
@@ -56,7 +59,7 @@ class View:
         self._recorder = Recorder(self.simulator)
         if self.render_mode == "human":
             self._render()
-        return self._observations.copy()  # the caller may write to its own, and state() must not notice
+        return self._observations.copy()  # the caller may write to its own, and the next `observe` must not notice
 
     def _step(self, actions: Any) -> tuple[FloatArray, FloatArray, bool]:
         self._observations, rewards, truncated, self._metrics = step = self.simulator.step(actions)

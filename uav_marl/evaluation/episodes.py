@@ -96,7 +96,7 @@ def evaluate(
         for simulator, share in batches(config, seeds):
             means = EpisodeMeans(simulator.counted_if)
             for step in play(simulator, policy, share):
-                means.add(step.rewards, step.metrics)
+                means.add(step.team_rewards, step.metrics)
                 steps += len(share)
                 if progress:
                     progress(steps / all_steps)

@@ -137,11 +137,11 @@ def check(trial: Trial) -> dict[str, float]:
                 f"env: RLlib's own algorithms take a scenario or a registered name, not {env!r}; use MAPPO"
             )
     else:
-        with opened_batch(config.env, config.env_config, 1 if trial.scenario() else 2) as batch:
-            if isinstance(batch, ParallelBatch):
-                batch.try_out()
         task = config.probe()[0]
         checkpoints.adopt_initial_policy(config, task)
+        with opened_batch(config.env, config.env_config, 1 if trial.scenario() else 2) as batch:
+            if isinstance(batch, ParallelBatch):
+                batch.try_out(one_reward=not config.module_spec(task, inference_only=True).build().network.own_values)
         evaluating.check(config, task)
         if trial.restore:
             arrays = checkpoints.read(trial.restore)["learners"][0]

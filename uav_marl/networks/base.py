@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from uav_marl.config.errors import InputError
 from uav_marl.config.sections import Section
 from uav_marl.networks.distributions import Distribution
 from uav_marl.physics.arrays import FloatArray
@@ -24,6 +25,12 @@ class Network(nn.Module, ABC):
     any_size: ClassVar[bool] = False
     """Whether the weights fit any settings of the scenario, which `encode` and `decode` then read from the task."""
 
+    own_values = False
+    """Whether its critic has a value for each agent, and so can learn from their own rewards."""
+    sees_state = False
+    memory_size = 0
+    """How many numbers each agent carries from slot to slot."""
+
     def __init__(self, task: Task, settings: Any) -> None:
         super().__init__()
         self.task = task
@@ -33,17 +40,46 @@ class Network(nn.Module, ABC):
         """Centres normalized observations."""
         return 2 * observations - 1
 
+    def encode_state(self, state: FloatArray) -> FloatArray:
+        return 2 * state - 1
+
     def decode(self, inputs: FloatArray, choice: FloatArray) -> FloatArray:
-        return choice
+        return choice.argmax(-1) if self.task.discrete else choice
 
     @abstractmethod
     def best(self, inputs: Tensor) -> Tensor:
         """The most likely choice."""
 
+    def recall(self, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """`best`, for a network with a memory ``[batch, agent, memory_size]``; and the memory afterwards."""
+        return self.best(inputs), memory
+
+    def blank_memory(self, observations: FloatArray) -> Tensor:
+        return torch.zeros(*observations.shape[:2], self.memory_size)
+
+    def act(self, observations: FloatArray) -> FloatArray:
+        """In the first slot of an episode, or in any if it has no memory."""
+        return Acting(self).act(observations)
+
+
+class Acting:
+    """A network that takes its most likely actions through an episode in each world."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._memory: Tensor | None = None
+
     @torch.inference_mode()
     def act(self, observations: FloatArray) -> FloatArray:
-        inputs = self.encode(observations)
-        return self.decode(inputs, self.best(torch.from_numpy(inputs)).numpy()).clip(-1, 1)
+        network, inputs = self.network, self.network.encode(observations)
+        if self._memory is None or not network.memory_size:
+            self._memory = network.blank_memory(observations)
+        if len(self._memory) != len(observations):
+            worlds = f"{len(self._memory)} worlds, not {len(observations)}"
+            raise InputError(f"this policy remembers episodes in {worlds}; call its reset(seeds) before new ones")
+        choice, self._memory = network.recall(torch.from_numpy(inputs), self._memory)
+        actions = network.decode(inputs, choice.numpy())
+        return actions if network.task.discrete else actions.clip(-1, 1)
 
 
 class ActorCritic(Network):
@@ -54,7 +90,18 @@ class ActorCritic(Network):
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> tuple[Distribution, Tensor]:
-        """The distribution of each agent's choice, and the team's value ``[batch, part]``."""
+        """The distribution of each agent's choice, and the team's value ``[batch, part]``.
+
+        With `own_values`, the value is ``[batch, agent, part]``.
+        """
+
+    def unroll(self, inputs: Tensor, state: Any = None, memory: Any = None) -> tuple[Distribution, Tensor, Any]:
+        """`forward`, for a network that `sees_state` or has a memory; and the memory afterwards.
+
+        If there are more ``inputs`` than memories, each memory goes through so many consecutive slots of them.
+        """
+        distribution, value = self(inputs)
+        return distribution, value, memory
 
     def best(self, inputs: Tensor) -> Tensor:
         return self(inputs)[0].mode()

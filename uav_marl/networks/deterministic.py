@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from uav_marl.config.errors import InputError
 from uav_marl.config.sections import Flag, NonNegative, Positive, Section
 from uav_marl.networks import gains
 from uav_marl.networks.base import Network
@@ -33,6 +34,8 @@ class Actors(Network):
 
     def __init__(self, task: Task, settings: ActorSettings) -> None:
         super().__init__(task, settings)
+        if task.discrete:
+            raise InputError("env: the DDPG rule needs continuous actions; SPOR, MAPPO and DQN take discrete ones")
         gains.check_fields(task, settings)
         self.count = 1 if settings.single_controller else task.agents
         share = task.agents // self.count

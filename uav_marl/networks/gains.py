@@ -11,7 +11,7 @@ NEED_FIELDS = ("position_gain", "motion_gain", "motion_noise_share", "velocity_o
 
 
 def has_fields(task: Task) -> bool:
-    return "uav" in task.observation_fields and "motion" in task.action_fields
+    return "uav" in task.observation_fields and (task.discrete or "motion" in task.action_fields)
 
 
 def check_fields(task: Task, settings: Section) -> None:

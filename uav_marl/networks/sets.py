@@ -22,7 +22,7 @@ class SetSettings(Section):
 class Encoded(NamedTuple):
     per_user: Tensor  # [batch, uav, output, user]
     per_uav: Tensor  # [batch, uav, output]
-    value: Tensor  # [batch, part]
+    value: Tensor  # [batch, part], or [batch, uav, part]
 
 
 def feature_array(features: list[FloatArray]) -> FloatArray:
@@ -43,8 +43,9 @@ class SetNetwork(ActorCritic):
         if task.config is None:
             raise InputError("network: set needs one of this package's scenarios, with its spaces unchanged")
         self.rules = Rules.of(task.config)
+        self.rules.require_full_view("the set network")
         self._check_memory(1)
-        width = settings.width
+        width, self.own_values = settings.width, task.own_rewards
         self.each_user = hidden_layers([features, width, width])
         self.user_head = linear(width, 1 + per_user, gain=0.01)  # the first output is the attention
         self.direct = nn.Parameter(torch.zeros(per_user, features))  # lets an output follow a feature from the start
@@ -67,4 +68,4 @@ class SetNetwork(ActorCritic):
         outputs = self.user_head(embedded).unflatten(0, users).transpose(2, 3)
         pooled = (outputs[:, :, :1].softmax(-1) @ embedded.unflatten(0, users)).squeeze(2)
         per_user = outputs[:, :, 1:] + (rows @ self.direct.T).unflatten(0, users).transpose(2, 3)
-        return Encoded(per_user, self.uav_head(pooled), self.critic(pooled.mean(1)))
+        return Encoded(per_user, self.uav_head(pooled), self.critic(pooled if self.own_values else pooled.mean(1)))

@@ -117,7 +117,8 @@ def side_by_side(
     if (xp := namespace(like)) is not NUMPY:
         pieces = []
         for part, where in parts:
-            piece = xp.as_tensor(part, dtype=xp.float32, device=like.device)
+            make = functools.partial(xp.full, ()) if isinstance(part, int | float) else xp.as_tensor
+            piece = make(part, dtype=xp.float32, device=like.device)
             piece = piece if divisor is None else piece / divisor[where]
             pieces.append(piece.expand(*leading_shape, where.stop - where.start))
         return xp.concat(pieces, axis=-1)
@@ -154,8 +155,11 @@ def shifted_right(words: Any, bits: int) -> IntArray:
     return (words >> bits) & (2 ** (8 * words.element_size() - bits) - 1)
 
 
-def spread(grow: Callable[..., BoolArray], marked: BoolArray, *arrays: Any) -> BoolArray:
-    """Repeats ``marked = grow(marked, *arrays)`` until it marks no more. The world is the last axis of all."""
+def spread(grow: Callable[..., BoolArray], marked: BoolArray, *arrays: Any, rare: bool = True) -> BoolArray:
+    """Repeats ``marked = grow(marked, *arrays)`` until it marks no more. The world is the last axis of all.
+
+    Where marks are ``rare``, it pays to pick out the worlds that have some.
+    """
     xp = namespace(marked)
     if xp is not NUMPY and xp.compiler.is_compiling():
         return xp.while_loop(
@@ -163,6 +167,10 @@ def spread(grow: Callable[..., BoolArray], marked: BoolArray, *arrays: Any) -> B
             lambda before, now: (now.clone(), grow(now, *arrays)),
             (xp.zeros_like(marked), marked),
         )[1]
+    if not rare:
+        while ((grown := grow(marked, *arrays)) != marked).any():
+            marked = grown
+        return marked
     unsettled = xp.nonzero(xp.any(marked, axis=0))[0]  # a world where nothing is marked has nothing to spread
     while len(unsettled):
         before, *rest = (xp.take(values, unsettled, axis=-1) for values in (marked, *arrays))

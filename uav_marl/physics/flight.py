@@ -97,7 +97,7 @@ def held_uavs(
 
     Both of a conflicting pair are held. That can put them in the way of others, so it repeats until no pair conflicts.
     """
-    if pairs.uavs > 1:
+    if pairs.uavs > 1 and separation_m:
         moves_m, of_pairs = transposed(move_m), [operator.sub(*pairs.of(transposed(position_m)))]
         if airborne is not None:
             of_pairs.append(operator.and_(*pairs.of(airborne.T)))

@@ -1,6 +1,10 @@
 """Distances and borders. Positions have x (east), y (north) and, for UAVs, h on their last axis."""
 
-from uav_marl.physics.arrays import FloatArray, east_and_north, namespace
+from collections.abc import Callable
+
+import numpy as np
+
+from uav_marl.physics.arrays import BoolArray, FloatArray, east_and_north, namespace
 
 
 def squared_distance_m2(uav_m: FloatArray, user_m: FloatArray) -> FloatArray:
@@ -35,3 +39,12 @@ def reflect(position_m: FloatArray, extent_m: FloatArray) -> FloatArray:
     xp, period_m = namespace(position_m), extent_m + extent_m
     folded_m = xp.abs(position_m - period_m * xp.round(position_m / period_m))
     return xp.minimum(folded_m, extent_m)  # rounding can leave it one step outside
+
+
+def farthest_m(holds: Callable[[FloatArray], BoolArray], shape: tuple[int, ...]) -> FloatArray:
+    """How far something ``holds`` that fails beyond some distance, to within a centimetre, by bisection."""
+    near_m: FloatArray = np.zeros(shape, np.float32)
+    step_m = np.float32(2**22)
+    while step_m > 0.005:
+        near_m, step_m = near_m + step_m * holds(near_m + step_m), step_m / 2
+    return near_m

@@ -1,5 +1,7 @@
 """Between the form that a flat network was trained in and the form of the settings that it is used with."""
 
+from typing import Any
+
 import numpy as np
 
 from uav_marl.config.errors import InputError
@@ -17,11 +19,17 @@ class Conversion:
         self._trained, self._rules = trained, rules
         fields = rules.observation_fields
         needed = {name: size for name, size in trained.observation_fields.items() if size}
+        if "user_seen" not in needed:
+            rules.require_full_view("it")
+        elif "user_seen" not in fields:
+            raise InputError("it was trained with a sensing range, and interface.sensing_m is null")
         _check_sizes("observation", needed, fields.sizes)
         self._index = np.concatenate([np.arange(fields.size)[fields[name]] for name in needed])
         self._factor = fields.divisor[self._index] / np.array(trained.divisors, np.float32)
         given = {name: size for name, size in rules.action_fields.sizes.items() if name != "motion"}
-        _check_sizes("action", {name: trained.action_fields.get(name, 0) for name in given}, given)
+        self._form = rules.action_form.of_kind(trained.actions)
+        if trained.actions == "all":
+            _check_sizes("action", {name: trained.action_fields.get(name, 0) for name in given}, given)
         self._action_fields = Slices(trained.action_fields)
         uavs = rules.config.uavs
         steering = rules.config.interface.control, uavs.max_speed_mps, uavs.motion_entries
@@ -31,12 +39,18 @@ class Conversion:
     def observations(self, observations: FloatArray) -> FloatArray:
         return observations.take(self._index, -1) * self._factor
 
-    def actions(self, actions: FloatArray) -> FloatArray:
-        parts = self._action_fields.split(actions)
+    def actions(self, actions: FloatArray, observations: FloatArray) -> FloatArray:
+        form = self._rules.action_form
+        if form.choices:
+            return actions
+        if self._form.choices:
+            uav_m = self._rules.observation_fields.read(observations)["uav"]
+            return form.nearest(actions.shape, self._form.command(actions, uav_m))
+        parts: dict[str, Any] = {**form.others, **self._action_fields.split(actions)}
         if not self._steers_alike:
             velocity_mps = commanded_velocity_mps(parts["motion"], self._trained.control, self._trained.max_speed_mps)
             parts["motion"] = self._rules.fleet.motion_for(velocity_mps)
-        return self._rules.action_fields.join(actions.shape[:2], parts)
+        return form.nearest(actions.shape[:2], parts)
 
 
 def _check_sizes(what: str, trained: dict[str, int], here: dict[str, int]) -> None:

@@ -13,6 +13,7 @@ from uav_marl.policies.folders import POLICY_FILE
 from uav_marl.scenarios import SCENARIOS, simulator_class
 from uav_marl.version import __version__
 from uav_marl.world.rules import Rules
+from uav_marl.world.settings import ActionKind
 
 FORMAT = 1
 
@@ -43,6 +44,7 @@ class Form(pydantic.BaseModel):
     action_fields: dict[str, int]
     control: Control
     max_speed_mps: float
+    actions: ActionKind = "all"
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
@@ -58,6 +60,7 @@ class Form(pydantic.BaseModel):
             action_fields=rules.action_fields.sizes,
             control=config.interface.control,
             max_speed_mps=config.uavs.max_speed_mps,
+            actions=config.interface.actions,
         )
 
 
@@ -69,6 +72,9 @@ class Manifest(pydantic.BaseModel):
     agents: pydantic.PositiveInt
     observation_size: pydantic.PositiveInt
     action_size: pydantic.PositiveInt
+    discrete: bool = False
+    own_rewards: bool = False
+    state_size: pydantic.NonNegativeInt = 0
     weights_sha256: str
     training: dict[str, Any]  # a record of what made it
     form: Form | None  # None if it was trained on some other environment
@@ -77,7 +83,7 @@ class Manifest(pydantic.BaseModel):
     def _sizes_agree(self) -> Self:
         if self.form and not (
             sum(self.form.observation_fields.values()) == len(self.form.divisors) == self.observation_size
-            and sum(self.form.action_fields.values()) == self.action_size
+            and (self.discrete or sum(self.form.action_fields.values()) == self.action_size)
         ):
             raise ValueError("the fields do not add up to the sizes")
         return self

@@ -17,7 +17,7 @@ class Policy(Protocol):
     """
 
     def act(self, observations: FloatArray) -> FloatArray:
-        """From ``[world, uav, feature]`` to ``[world, uav, entry]``."""
+        """From ``[world, uav, feature]`` to ``[world, uav, entry]``, or to integers ``[world, uav]`` if discrete."""
 
 
 class RandomPolicy:
@@ -26,7 +26,7 @@ class RandomPolicy:
     def __init__(self, config: WorldSettings) -> None:
         rules = Rules.of(config)
         self._fields = rules.observation_fields
-        self._entries = rules.action_fields.size
+        self._form = rules.action_form
         self.reset([0])
 
     def reset(self, seeds: Sequence[int]) -> None:
@@ -36,4 +36,5 @@ class RandomPolicy:
         worlds, uavs, _ = self._fields.checked(observations).shape
         if worlds != self._random.worlds:
             self.reset(range(worlds))
-        return 2 * self._random.uniform(uavs, self._entries) - 1
+        uniform = self._random.uniform(uavs, *self._form.shape)
+        return (uniform * len(self._form.choices)).astype(int) if self._form.choices else 2 * uniform - 1

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from uav_marl.config import files
 from uav_marl.config.errors import InputError, read_bytes
 from uav_marl.config.names import class_path, import_class, is_class_path, suggest
-from uav_marl.networks.base import Network
+from uav_marl.networks.base import Acting, Network
 from uav_marl.networks.deterministic import Actors
 from uav_marl.networks.flat import FlatNetwork
 from uav_marl.networks.plain import PlainActor
@@ -26,6 +27,7 @@ from uav_marl.world.task import Task
 
 # Files hold these names and not class paths, so the classes are free to move.
 FIXED_SIZE: dict[str, type[Network]] = {"flat": FlatNetwork, "actors": Actors, "plain": PlainActor}
+_OF_THE_TASK = "agents", "observation_size", "action_size", "discrete", "own_rewards", "state_size"
 
 
 def network_class(network: str | type, task: Task) -> type[Network]:
@@ -56,9 +58,7 @@ def save_policy(network: Network, folder: Path, training: dict[str, Any]) -> Non
     manifest = Manifest(
         network=network_name(network),
         network_settings=network.settings.model_dump(mode="json"),
-        agents=task.agents,
-        observation_size=task.observation_size,
-        action_size=task.action_size,
+        **{key: getattr(task, key) for key in _OF_THE_TASK},
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         training=training,
         form=Form.of(Rules.of(task.config)) if task.config else None,
@@ -76,7 +76,7 @@ def read_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
 
 
 class TrainedPolicy:
-    """Takes its network's most likely action."""
+    """Takes its network's most likely action. If that has a memory, it lasts until `reset`."""
 
     def __init__(self, folder: Path, rules: Rules, network: str | type | None = None) -> None:
         self.manifest = manifest = Manifest.read(folder)
@@ -90,7 +90,10 @@ class TrainedPolicy:
             self.network.load_state_dict(weights)
         except RuntimeError as error:
             raise InputError(f"the weights in {folder} do not fit the network that {POLICY_FILE} describes") from error
-        self.network.eval()
+        self._acting = Acting(self.network.eval())
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        self._acting = Acting(self.network)
 
     def _fit(self, rules: Rules, own_network: str | type | None) -> tuple[Network, Conversion | None]:
         manifest, form, here = self.manifest, self.manifest.form, Task.of(rules)
@@ -110,7 +113,7 @@ class TrainedPolicy:
             raise InputError(f"it has a network of its own, {manifest.network!r}; {how}")
         cls = network_class(own_network, here)
         settings = cls.Settings.parse(manifest.network_settings, "network_settings")
-        task = Task(manifest.agents, manifest.observation_size, manifest.action_size, here.config)
+        task = Task(config=here.config, **{key: getattr(manifest, key) for key in _OF_THE_TASK})
         if form:
             seen, played = Slices(form.observation_fields), Slices(form.action_fields)
             task = dataclasses.replace(task, observation_fields=seen, action_fields=played, control=form.control)
@@ -124,11 +127,17 @@ class TrainedPolicy:
 
     def _check_size(self, trained: Task, here: Task) -> None:
         form = self.manifest.form
+        if (here.discrete and not trained.discrete) or (trained.discrete and not here.discrete and form is None):
+            raise InputError(f"it was trained with {'discrete' if trained.discrete else 'continuous'} actions")
         if form is None:
             sizes = [(task.agents, task.observation_size, task.action_size) for task in (trained, here)]
             if sizes[0] != sizes[1]:
                 raise InputError("it was trained with (agents, features, action entries) {}, not {}".format(*sizes))
             return
+        if trained.discrete and here.config:
+            choices = len(Rules.of(here.config).action_form.of_kind("discrete").choices)
+            if trained.action_size != choices:
+                raise InputError(f"it was trained with {trained.action_size} discrete actions, not {choices}")
         counts = {
             "uavs.count": (trained.agents, here.agents),
             "users.count": (form.observation_fields.get("user_xy", 0) // 2, self._fields.sizes.get("user_xy", 0) // 2),
@@ -140,5 +149,5 @@ class TrainedPolicy:
     def act(self, observations: FloatArray) -> FloatArray:
         observations = self._fields.checked(observations)
         if self._conversion is None:
-            return self.network.act(observations)
-        return self._conversion.actions(self.network.act(self._conversion.observations(observations)))
+            return self._acting.act(observations)
+        return self._conversion.actions(self._acting.act(self._conversion.observations(observations)), observations)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 SCENARIOS = {
     "coverage_v0": "uav_marl.scenarios.coverage:CoverageSimulator",
     "offloading_v0": "uav_marl.scenarios.offloading:OffloadingSimulator",
+    "relay_v0": "uav_marl.scenarios.relay:RelaySimulator",
 }
 
 

@@ -27,8 +27,8 @@ class DDPGModule(TeamModule):
             self.target_network = copy.deepcopy(self.network).requires_grad_(False)
             self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
 
-    def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        best = self.network.best(inputs)
+    def explore(self, seen: dict[str, Tensor], generator: torch.Generator) -> dict[str, Tensor]:
+        best = self.network.best(seen["inputs"])
         std = torch.from_numpy(self.rule.exploration_std * self.network.noise_shares)
         return {"choice": (best + std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)}
 

@@ -74,7 +74,8 @@ class MultiAgentView(MultiAgentEnv):
     def step(self, action_dict: Mapping[str, np.ndarray]) -> tuple[Any, ...]:
         observations, rewards, terminated, truncated, infos = self.par_env.step(action_dict)
         first = self.possible_agents[0]
-        self._means.add(np.array([rewards[first]]), infos[first])
+        own = self.par_env.config.interface.reward == "own"
+        self._means.add(np.array([sum(rewards.values()) if own else rewards[first]]), infos[first])
         if over := not self.par_env.agents:
             means = {name: mean.item() for name, mean in self._means.means().items() if not np.isnan(mean)}
             infos = {agent: {**info, EPISODE_MEANS: means} for agent, info in infos.items()}

@@ -18,14 +18,20 @@ from uav_marl.training.rules.rollout import Rollout, Rows
 from uav_marl.training.rules.settings import MAPPOSettings, SPORSettings, value_at
 
 
+def sequence_slots(network: Any) -> int:
+    """How many consecutive steps are learnt from together; 0 for a network with no memory."""
+    return network.settings.max_seq_len if network.memory_size else 0
+
+
 class PPOModule(TeamModule):
-    def explore(self, inputs: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        distribution, value = self.network(inputs)
+    def explore(self, seen: dict[str, Tensor], generator: torch.Generator) -> dict[str, Tensor]:
+        distribution, value, memory = self.network.unroll(**seen)
         choice = distribution.sample(Noise(generator, self.rule.twin_worlds, self.network.immediate))
-        return {"choice": choice, "log_prob": distribution.log_prob(choice), "value": value}
+        outputs = {"choice": choice, "log_prob": distribution.log_prob(choice), "value": value}
+        return outputs if memory is None else {**outputs, "next_memory": memory}
 
     def forward(self, batch: dict[str, Tensor], **kwargs: Any) -> dict[str, Tensor]:
-        distribution, value = self.network(batch["inputs"])
+        distribution, value, _ = self.network.unroll(batch["inputs"], batch.get("state"), batch.get("memory"))
         return {"log_prob": distribution.log_prob(batch["choice"]), "entropy": distribution.entropy(), "value": value}
 
 
@@ -54,12 +60,18 @@ class PPOLearner(ColumnarLearner):
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.report(default_optimizer_learning_rate=torch.tensor(self.schedule(timesteps["before"])))
         columns, count = self.tensors(rows), len(rows["inputs"])
+        slots = sequence_slots(self.team.network)
         for _ in range(self.rule.num_epochs):
             order = torch.randperm(count, generator=generator).to(self.device)
-            for index in order.tensor_split(math.ceil(count / self.rule.minibatch_size)):
+            # Every learner must take as many steps as the others, so void slots count here too.
+            for index in order.tensor_split(min(count, math.ceil(count * (slots or 1) / self.rule.minibatch_size))):
                 batch = {name: values.index_select(0, index) for name, values in columns.items()}
+                if slots:
+                    batch = {name: values.flatten(0, 1) for name, values in batch.items()} | {
+                        "memory": batch["memory"][:, 0]
+                    }
                 self.descend(batch, self.wrapped(batch), self.optimizer)
-        return count
+        return int(rows["counts"].reshape(count, slots, -1).any(-1).sum()) if slots else count
 
 
 class SPORConfig(ColumnarConfig):
@@ -82,10 +94,12 @@ class SPOR(ColumnarAlgorithm):
         return SPORConfig(cls)
 
     def fragment_slots(self, worlds: int) -> int:
-        return math.ceil(self.rule.train_batch_size / worlds)
+        whole = sequence_slots(self.env_runner.module.network) or 1
+        return whole * math.ceil(self.rule.train_batch_size / (worlds * whole))
 
     def training_rows(self, rollouts: list[Rollout]) -> Rows:
-        return ppo.training_rows(self.rule, rollouts, self.reward_scale, self.env_runner.module.network.immediate)
+        network = self.env_runner.module.network
+        return ppo.training_rows(self.rule, rollouts, self.reward_scale, network.immediate, sequence_slots(network))
 
 
 class MAPPOConfig(SPORConfig):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,11 +15,13 @@ class Field:
     """``size`` entries of an observation, each between 0 and ``high``, which repeats if it is a shorter sequence.
 
     Values and ``high`` are in the simulator's own unit, which is ``unit`` SI units: 1e9 for gigacycles.
+    If it tells ``of`` each user or teammate in turn, a sensing range hides the entries of those beyond it.
     """
 
     size: int
     high: float | Sequence[float] = 1
     unit: float = 1
+    of: Literal["user", "teammate"] | None = None
 
 
 class Slices(Mapping[str, slice]):

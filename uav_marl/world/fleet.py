@@ -50,9 +50,12 @@ class Fleet:
         xp = namespace(position_m)
         return xp.minimum(xp.maximum(position_m, self.lowest_m.like(position_m)), self.highest_m.like(position_m))
 
-    def fly(self, from_m: FloatArray, motion: FloatArray, flight_s: float, airborne: BoolArray | None = None) -> Flight:
+    def velocity_mps(self, motion: FloatArray) -> FloatArray:
+        """The ``[..., 3]`` that ``motion`` entries command, under this fleet's control."""
+        return commanded_velocity_mps(motion, self._control, self._uavs.max_speed_mps)
+
+    def fly(self, from_m: FloatArray, velocity_mps: FloatArray, flight_s: float, airborne: BoolArray | None) -> Flight:
         """The UAVs move as commanded, but for those that would come too close, or are not ``airborne``."""
-        velocity_mps = commanded_velocity_mps(motion, self._control, self._uavs.max_speed_mps)
         if airborne is not None:
             velocity_mps = velocity_mps * airborne[..., None]
         to_m = self.inside(from_m + velocity_mps * namespace(from_m).number(flight_s))
@@ -62,12 +65,12 @@ class Fleet:
         return Flight(from_m, to_m, velocity_mps, held)
 
     def motion_for(self, velocity_mps: FloatArray) -> FloatArray:
-        """The ``motion`` entries that command a velocity ``[..., 3]``, under this fleet's control."""
+        """The inverse of `velocity_mps`."""
         return motion_for(velocity_mps, self._control, self._uavs.max_speed_mps, self._uavs.motion_entries)
 
-    def teammates_m(self, position_m: FloatArray) -> FloatArray:
-        """``[world, uav, 3·teammates]``: what each UAV sees of the others."""
+    def of_teammates(self, values: FloatArray) -> FloatArray:
+        """From ``[world, uav, entry]``, what each UAV sees of the others, end to end."""
         if not self.teammates:
-            return position_m[..., :0]
-        seen_m = namespace(position_m).take(position_m, self._teammate_index.like(position_m), axis=1)
-        return seen_m.reshape(*position_m.shape[:2], -1)
+            return values[..., :0]
+        seen = namespace(values).take(values, self._teammate_index.like(values), axis=1)
+        return seen.reshape(*values.shape[:2], -1)

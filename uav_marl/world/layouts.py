@@ -32,6 +32,9 @@ class Layout(Model):
         """The settings that hold points which must lie inside the area, by key."""
         return {}
 
+    def check_area(self, area_m: tuple[float, float]) -> None:
+        """Raises `SettingError` if the layout does not fit in it."""
+
 
 class Uniform(Layout):
     kind: str = "uniform"
@@ -70,6 +73,32 @@ class Hotspots(Layout):
         spread_m = area_m.min() / 10 if self.spread_m is None else self.spread_m
         centre = namespace(area_m).arange(users, device=area_m.device) % self.count
         return reflect(centres_m[:, centre] + spread_m * random.normal(users, 2), area_m)
+
+
+class Villages(Layout):
+    """Centres are drawn each episode, and so are their shares of the users, from Dirichlet(2)."""
+
+    kind: str = "villages"
+    count: Annotated[int, Field(ge=1, le=1000), NUMBER] = 4
+    spread_m: NonNegative = 250
+    border_m: NonNegative = 800  # no centre is nearer to it
+
+    def check_area(self, area_m: tuple[float, float]) -> None:
+        if 2 * self.border_m > min(area_m):
+            problem = f"is {self.border_m:g}, which leaves no room in area_m; it can be at most {min(area_m) / 2:g}"
+            raise SettingError("users.layout.border_m", problem)
+
+    def place(self, users: int, area_m: FloatArray, random: Stream) -> FloatArray:
+        xp = namespace(area_m)
+        centres_m = self.border_m + random.child("centres").uniform(self.count, 2) * (area_m - 2 * self.border_m)
+        sizes = -xp.log(1 - random.child("shares").uniform(self.count, 2)).sum(-1)  # each is Gamma(2)
+        ends = sizes.cumsum(-1)
+        drawn = random.child("homes").uniform(users) * ends[:, -1:]
+        home = xp.zeros_like(drawn, dtype=xp.int64)
+        for village in range(self.count - 1):
+            home += drawn >= ends[:, village, None]
+        home_m = xp.take_along_axis(centres_m, home[..., None], axis=1)
+        return reflect(home_m + self.spread_m * random.normal(users, 2), area_m)
 
 
 class Points(Layout):

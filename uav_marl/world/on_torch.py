@@ -15,7 +15,7 @@ from uav_marl.config.compiler import cpp_compiler
 from uav_marl.config.errors import InputError
 from uav_marl.config.names import class_path
 from uav_marl.config.sections import Model
-from uav_marl.world.actions import checked_actions
+from uav_marl.world.actions import ActionForm
 from uav_marl.world.state import mapped
 
 Slot = Callable[[Any, Tensor], Any]
@@ -59,8 +59,34 @@ def _tensor(values: Any) -> Tensor:
     return values
 
 
+def _keep_writes_after_loops() -> None:
+    """A patch. torch 2.13 traces the writes to an object into the table that was in use at the first of them.
+
+    A ``while_loop`` replaces that table, so a state that is written both before and after one would silently go stale.
+    """
+    from torch._dynamo.symbolic_convert import InstructionTranslator
+    from torch._dynamo.variables import dicts
+
+    if proxy := getattr(dicts, "SideEffectsProxyDict", None):
+        proxy.side_effects = property(lambda _: InstructionTranslator.current_tx().output.side_effects, lambda *_: None)
+
+
+def _is_half(values: Any) -> bool:
+    return isinstance(values, Tensor) and values.is_floating_point() and values.itemsize < 4
+
+
+def _valid(actions: Tensor, form: ActionForm) -> bool:
+    """It is the one value that a step reads back from the device."""
+    if form.choices:
+        return actions.dtype in (torch.int32, torch.int64) and bool(
+            ((actions >= 0) & (actions < len(form.choices))).all()
+        )
+    # A sum is finite only if all entries are.
+    return actions.is_floating_point() and bool((actions.float() if _is_half(actions) else actions).sum().isfinite())
+
+
 def _slot(simulator: Any, actions: Tensor) -> Any:
-    return simulator._slot(actions.clamp(-1, 1))
+    return simulator._slot(actions.clamp(-1, 1) if actions.is_floating_point() else actions)
 
 
 class TorchDevice:
@@ -104,17 +130,17 @@ class TorchDevice:
             ) from error
 
     @torch.no_grad()
-    def step(self, simulator: Any, actions: Any, shape: tuple[int, ...]) -> Any:
-        real = isinstance(actions, Tensor) and actions.is_floating_point() and actions.shape == shape
-        # A sum is finite only if all entries are. It is the one value that a step reads back from the device.
-        if not (real and (actions := actions.float() if actions.itemsize < 4 else actions).sum().isfinite()):
-            actions = checked_actions(actions, shape, simulator.agents)
-        actions = self.tensor(actions).detach().float().contiguous()
+    def step(self, simulator: Any, actions: Any) -> Any:
+        form, leading_shape = simulator.action_form, (simulator.worlds, len(simulator.agents))
+        if not (isinstance(actions, Tensor) and actions.shape == leading_shape + form.shape and _valid(actions, form)):
+            actions = form.checked(actions.float() if _is_half(actions) else actions, leading_shape, simulator.agents)
+        actions = self.tensor(actions).detach().to(torch.int64 if form.choices else torch.float32).contiguous()
         return self._compiled_slot(simulator, actions) if self.compile else _slot(simulator, actions)
 
     def _compiled_slot(self, simulator: Any, actions: Tensor) -> Any:
         if first := simulator.worlds not in self._by_worlds:
             _slot(copy.deepcopy(simulator), actions)  # brings the constants to the device, before a graph needs them
+            _keep_writes_after_loops()
             compiled: Slot = torch.compile(_slot, **_COMPILING)
         else:
             compiled = self._by_worlds[simulator.worlds]

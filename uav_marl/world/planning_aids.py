@@ -1,5 +1,7 @@
 """What the scenarios' planners share: reading observations, choosing among options, and keeping apart."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from uav_marl.physics.arrays import BoolArray, FloatArray
@@ -11,9 +13,14 @@ from uav_marl.world.settings import WorldSettings
 class Baseline:
     """A policy that learns nothing. It works from the scenario's rules, in NumPy."""
 
+    needs_full_view: ClassVar[bool] = True
+    """If so, it is refused under a sensing range, where the users that it does not see would seem to be at (0, 0)."""
+
     def __init__(self, config: WorldSettings) -> None:
         self.rules = Rules.of(config)
         self.config, self.fleet = self.rules.config, self.rules.fleet
+        if self.needs_full_view:
+            self.rules.require_full_view(type(self).__name__)
         self.config.check_memory(type(self).__name__, 1, self.link_bytes())
 
     def link_bytes(self) -> float:
@@ -28,7 +35,7 @@ class Baseline:
 
     def actions(self, move_m: FloatArray, flight_s: float, **fields: FloatArray | float) -> FloatArray:
         motion = self.fleet.motion_for(move_m / flight_s)
-        return self.rules.action_fields.join(move_m.shape[:2], {"motion": motion, **fields})
+        return self.rules.action_form.nearest(move_m.shape[:2], {"motion": motion, **fields})
 
     def kept_apart(self, uav_m: FloatArray, move_m: FloatArray, airborne: BoolArray | None = None) -> FloatArray:
         """The moves, but a UAV that would be held turns right, further each time, and in the end waits."""

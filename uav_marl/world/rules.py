@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from uav_marl.config.errors import InputError
 from uav_marl.config.names import import_class
+from uav_marl.world.actions import ActionForm
 from uav_marl.world.fields import ObservationFields, Slices
 from uav_marl.world.fleet import Fleet
 from uav_marl.world.settings import WorldSettings
@@ -19,7 +20,7 @@ class Rules:
     config: Any
     fleet: Fleet
     observation_fields: ObservationFields
-    action_fields: Slices
+    action_form: ActionForm
 
     @classmethod
     def of(cls, config: WorldSettings) -> "Rules":
@@ -32,6 +33,14 @@ class Rules:
     @property
     def name(self) -> str:
         return self.scenario.name
+
+    @property
+    def action_fields(self) -> Slices:
+        return self.action_form.fields
+
+    def require_full_view(self, who: str) -> None:
+        if self.config.interface.sensing_m is not None:
+            raise InputError(f"{who} needs to see every user and teammate, so interface.sensing_m must be null")
 
     def batch(self, worlds: int = 1) -> "Simulator[Any]":
         return _batch(self.scenario, self.config, worlds)

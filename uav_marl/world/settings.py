@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
@@ -24,7 +24,7 @@ from uav_marl.config.sections import (
     by_kind,
 )
 from uav_marl.physics.flight import Control
-from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount
+from uav_marl.world.layouts import Hotspots, Layout, Points, Uniform, UserCount, Villages
 from uav_marl.world.mobility import MaxwellBoltzmann, Mobility, RandomWalk, Static
 from uav_marl.world.real_places import Crowd, Framed, SiteFile, TraceFile, Tracks
 
@@ -32,12 +32,13 @@ MAX_UAVS = 256
 MAX_LINKS = 50_000_000  # worlds × UAVs × (users + UAVs)
 LEAST_STEP_ROUNDINGS = 10  # a step of this many float32 spacings is true to 5%
 
+ActionKind = Literal["all", "motion", "discrete"]
 Start = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 
 
 class Users(Section):
     count: UserCount = 30
-    layout: Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Points, SiteFile, Crowd)]
+    layout: Annotated[SerializeAsAny[Layout], by_kind(Layout, Uniform, Hotspots, Villages, Points, SiteFile, Crowd)]
     mobility: Annotated[
         SerializeAsAny[Mobility], by_kind(Mobility, MaxwellBoltzmann, RandomWalk, Static, TraceFile, Tracks)
     ]
@@ -86,6 +87,9 @@ class Interface(Section):
     normalize: Flag = True
     teammates: Flag = True
     control: Control = "velocity"
+    actions: ActionKind = "all"
+    reward: Literal["team", "own"] = "team"
+    sensing_m: NonNegative | None = None
 
 
 class WorldSettings(Section):
@@ -132,6 +136,13 @@ class WorldSettings(Section):
             raise SettingError("users.layout", "a trace gives the users and their places; leave the layout out")
 
     @pydantic.model_validator(mode="after")
+    def _control_has_an_effect(self) -> Self:
+        usual = self.defaults.get("interface", {}).get("control", "velocity")
+        if self.interface.actions == "discrete" and self.interface.control != usual:
+            raise SettingError("interface.control", "has no effect with interface.actions: discrete; leave it out")
+        return self
+
+    @pydantic.model_validator(mode="after")
     def _fits_the_area(self) -> Self:
         for section in self.users.layout, self.users.mobility:
             if isinstance(section, Framed):
@@ -141,6 +152,7 @@ class WorldSettings(Section):
                     section.offset_m(self.area_m)
                 except ValueError as error:
                     raise SettingError("area_m", str(error)) from error
+        self.users.layout.check_area(self.area_m)
         for key, points_m in self.users.layout.fixed_points_m().items():
             self._check_inside(f"users.layout.{key}", points_m)
         if self.uavs.start_m is None:
@@ -150,12 +162,15 @@ class WorldSettings(Section):
             self._check_starts()
         return self
 
-    def _check_inside(self, key: str, points_m: tuple[tuple[float, ...], ...]) -> None:
+    def check_inside(self, key: str, point_m: tuple[float, ...]) -> None:
         width_m, depth_m = self.area_m
+        if not (0 <= point_m[0] <= width_m and 0 <= point_m[1] <= depth_m):
+            problem = f"{list(point_m)} is outside area_m: x must be in [0, {width_m:g}] and y in [0, {depth_m:g}]"
+            raise SettingError(key, problem)
+
+    def _check_inside(self, key: str, points_m: tuple[tuple[float, ...], ...]) -> None:
         for index, point_m in enumerate(points_m):
-            if not (0 <= point_m[0] <= width_m and 0 <= point_m[1] <= depth_m):
-                problem = f"{list(point_m)} is outside area_m: x must be in [0, {width_m:g}] and y in [0, {depth_m:g}]"
-                raise SettingError(f"{key}[{index}]", problem)
+            self.check_inside(f"{key}[{index}]", point_m)
 
     def _check_starts(self) -> None:
         low_m, high_m = self.uavs.altitude_m

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, Type
 import numpy as np
 
 from uav_marl.config.errors import InputError
-from uav_marl.physics.arrays import BoolArray, Constant, FloatArray, namespace, to_numpy
-from uav_marl.world.actions import checked_actions
+from uav_marl.physics.arrays import BoolArray, Constant, FloatArray, namespace, to_numpy, total
+from uav_marl.world.actions import ActionForm
 from uav_marl.world.fields import Field, ObservationFields, Slices
 from uav_marl.world.fleet import Fleet, Flight
 from uav_marl.world.rules import Rules
+from uav_marl.world.sensing import ALL_SEEN, Sensing
 from uav_marl.world.settings import MAX_LINKS, WorldSettings
 from uav_marl.world.state import State, mapped
 from uav_marl.world.streams import Seed, Stream, seed_keys
@@ -26,9 +27,13 @@ SettingsT = TypeVar("SettingsT", bound=WorldSettings)
 
 class Step(NamedTuple):
     observations: FloatArray  # [world, uav, feature]
-    rewards: FloatArray  # [world]
+    rewards: FloatArray  # [world], or [world, uav] if each has its own
     truncated: bool
     metrics: Metrics  # each [world]
+
+    @property
+    def team_rewards(self) -> FloatArray:
+        return self.rewards if self.rewards.ndim == 1 else total(self.rewards)
 
 
 class ResetNeededError(RuntimeError):
@@ -61,6 +66,9 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
     picture: ClassVar[str | type | None] = None
     counted_if: ClassVar[Mapping[str, str]] = {}
     """Metrics whose episode mean leaves out the slots in which another metric is 0."""
+    other_entries: ClassVar[Mapping[str, float]] = {}
+    """The value of each action field but ``motion``, where ``interface.actions`` leaves it out."""
+    Actions: ClassVar[type[ActionForm]] = ActionForm
 
     rules: Rules
     config: SettingsT
@@ -73,9 +81,21 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
         self.config.check_steps(self.flight_s, self.slot_s)
         self.agents = [f"uav_{index}" for index in range(self.config.uavs.count)]
         self.fleet = Fleet(self.config)
-        self.observation_fields = ObservationFields(self.observation_layout(), self.config.interface.normalize)
-        self.action_fields = Slices(self.action_layout())
-        self.rules = Rules(type(self), self.config, self.fleet, self.observation_fields, self.action_fields)
+        interface, layout = self.config.interface, self.observation_layout()
+        self.state_size = sum(field.size for field in layout.values())  # for each UAV
+        self._sensing = None
+        if interface.sensing_m is not None:
+            self._sensing = Sensing(interface.sensing_m, self.config, self.fleet, layout)
+            layout = self._sensing.layout
+        self.observation_fields = ObservationFields(layout, interface.normalize)
+        command_fields = Slices(self.action_layout())
+        self.action_form = self.Actions(interface.actions, self.config, self.fleet, command_fields, self.other_entries)
+        self.action_fields, self.action_choices = self.action_form.fields, self.action_form.choices
+        self.rules = Rules(type(self), self.config, self.fleet, self.observation_fields, self.action_form)
+        # A variant's reward is not traced as its parent's is.
+        self._traces = "traced_reward" in next(
+            vars(cls) for cls in type(self).__mro__ if vars(cls).keys() & {"reward", "traced_reward"}
+        )
         self.config._rules = self.rules
         self.state = State(slot=0)
         self._area_m = Constant(self.config.area_m)
@@ -120,26 +140,47 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
     def step(self, actions: FloatArray) -> Step:
         """Plays the slot that was observed, scores it, and lets the ground move on."""
         self.check_running()
-        shape = (self.worlds, len(self.agents), self.action_fields.size)
         if self._torch:
-            observations, rewards, metrics = self._torch.step(self, actions, shape)
+            observations, rewards, metrics = self._torch.step(self, actions)
         else:
-            observations, rewards, metrics = self._slot(checked_actions(actions, shape, self.agents))
+            checked = self.action_form.checked(actions, (self.worlds, len(self.agents)), self.agents)
+            observations, rewards, metrics = self._slot(checked)
         return Step(observations, rewards, self.state.slot == self.config.slots, metrics)
 
     def _slot(self, actions: FloatArray) -> tuple[FloatArray, FloatArray, Metrics]:
         state, users = self.state, self.state.users
-        self.play(self.action_fields.split(actions))
+        self.play(self.action_form.command(actions, state.uav_m))
         state.slot, state.played_user_m = state.slot + 1, users.position_m
         metrics = self.measure()
-        rewards = self.reward(metrics)
+        rewards = self._rewards(metrics)
         area_m = self._area_m.like(actions)
         users.position_m = self.config.users.mobility.move(users, area_m, self.slot_s, state.mobility_random)
         self.advance()
         return self._observations(), rewards, metrics
 
+    def _rewards(self, metrics: Metrics) -> FloatArray:
+        rewards = self.reward(metrics)
+        if self.config.interface.reward == "team":
+            return rewards if rewards.ndim == 1 else total(rewards)
+        if rewards.ndim == 2:
+            return rewards
+        traced = self.traced_reward(metrics) if self._traces else Simulator.traced_reward(self, metrics)
+        return traced + ((rewards - total(traced)) / len(self.agents))[:, None]
+
+    def _written(self) -> FloatArray:
+        values = self.observe() | ALL_SEEN if self._sensing else self.observe()
+        return self.observation_fields.write((self.worlds, len(self.agents)), values, self.state.uav_m)
+
     def _observations(self) -> FloatArray:
-        return self.observation_fields.write((self.worlds, len(self.agents)), self.observe(), self.state.uav_m)
+        if self._sensing:
+            return self._sensing.limited(self._written(), self.state.uav_m, self.state.users.position_m)
+        return self._written()
+
+    def full_state(self) -> FloatArray:
+        """``[world, uav · feature]``: what the agents would see with no sensing range, end to end."""
+        if not hasattr(self.state, "seeds"):
+            raise ResetNeededError("no episode has begun: call reset()")
+        return self._written()[..., : self.state_size].reshape(self.worlds, -1)
 
     def check_running(self) -> None:
         if not hasattr(self.state, "seeds") or self.state.slot == self.config.slots:
@@ -148,7 +189,7 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
     def try_out(self) -> Step:
         """Plays the first slot of seed 0, with actions of 0."""
         self.reset(0)
-        return self.step(np.zeros((self.worlds, len(self.agents), self.action_fields.size), np.float32))
+        return self.step(np.zeros((self.worlds, len(self.agents), *self.action_form.shape), int))
 
     def branch(self, worlds: Sequence[int], seed: Seed | None = None) -> Self:
         """A new batch of copies of these ``worlds``, which may repeat. This one is left as it is.
@@ -177,7 +218,9 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
 
     def fly(self, motion: FloatArray, airborne: BoolArray | None = None) -> Flight:
         """For `play`: moves the UAVs by an action's ``motion`` entries."""
-        self.state.flight = flight = self.fleet.fly(self.state.uav_m, motion, self.flight_s, airborne)
+        self.state.flight = flight = self.fleet.fly(
+            self.state.uav_m, self.fleet.velocity_mps(motion), self.flight_s, airborne
+        )
         self.state.uav_m = flight.to_m
         return flight
 
@@ -186,14 +229,18 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
         volume_m = self.fleet.highest_m.values.tolist()
         return {
             "uav": Field(3, volume_m),
-            "user_xy": Field(2 * self.config.users.count, self.config.area_m),
-            "teammates": Field(3 * self.fleet.teammates, volume_m),
+            "user_xy": Field(2 * self.config.users.count, self.config.area_m, of="user"),
+            "teammates": Field(3 * self.fleet.teammates, volume_m, of="teammate"),
         }
 
     def observe(self) -> dict[str, FloatArray | float]:
         """A value for each field, which broadcasts to ``[world, uav, size]``."""
         uav_m, user_m = self.state.uav_m, self.state.users.position_m
-        return {"uav": uav_m, "user_xy": user_m.reshape(self.worlds, 1, -1), "teammates": self.fleet.teammates_m(uav_m)}
+        return {
+            "uav": uav_m,
+            "user_xy": user_m.reshape(self.worlds, 1, -1),
+            "teammates": self.fleet.of_teammates(uav_m),
+        }
 
     @property
     @abstractmethod
@@ -222,7 +269,11 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
 
     @abstractmethod
     def reward(self, metrics: Metrics) -> FloatArray:
-        """The team's reward for the slot just played, ``[world]``."""
+        """The team's reward for the slot just played, ``[world]``; or each UAV's part of it, ``[world, uav]``."""
+
+    def traced_reward(self, metrics: Metrics) -> FloatArray:
+        """What of the team's reward can be traced to each UAV, ``[world, uav]``. The rest is split equally."""
+        return 0 * self.state.uav_m[..., 0]
 
     def advance(self) -> None:
         """Draws the scenario's own part of the next slot, once the users have moved."""

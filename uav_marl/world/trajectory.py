@@ -35,7 +35,7 @@ class Recorder:
     def trajectory(self, world: int = 0) -> Trajectory:
         simulator, step = self._simulator, self._step
         arrays = simulator.last_slot if step else {"user_position_m": simulator.state.users.position_m}
-        figures = {"reward": step.rewards, **step.metrics} if step else {}
+        figures = {"reward": step.team_rewards, **step.metrics} if step else {}
         return Trajectory(
             simulator.slot,
             np.array([uav_m[world] for uav_m in self._path_m]),

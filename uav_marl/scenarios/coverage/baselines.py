@@ -28,6 +28,8 @@ class CoverageBaseline(Baseline):
 class Fixed(CoverageBaseline):
     """Parks near the south-west corner, and serves all in reach equally. A fleet parks in a row along the diagonal."""
 
+    needs_full_view = False
+
     def act(self, observations: FloatArray) -> FloatArray:
         _, uav_m, _ = self.look(observations)
         shares = np.linspace(PARKING_SHARE, 1 - PARKING_SHARE, uav_m.shape[1], dtype=np.float32)
@@ -37,6 +39,8 @@ class Fixed(CoverageBaseline):
 
 class Centre(CoverageBaseline):
     """Parks high in the middle, and serves all in reach equally. A fleet parks in the middles of equal parts."""
+
+    needs_full_view = False
 
     def act(self, observations: FloatArray) -> FloatArray:
         _, uav_m, _ = self.look(observations)

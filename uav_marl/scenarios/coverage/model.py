@@ -8,6 +8,7 @@ import numpy as np
 
 from uav_marl.physics.arrays import TINY, BoolArray, FloatArray, as_float, namespace, only_first, ratio, total
 from uav_marl.physics.channel import of_other_uavs, sinr, spectral_efficiency
+from uav_marl.physics.geometry import farthest_m
 from uav_marl.physics.units import from_db, to_db, watts
 from uav_marl.scenarios.coverage.settings import CoverageSettings
 
@@ -36,13 +37,9 @@ class CoverageModel:
         return self.budget_db - self.config.channel.loss_db(horizontal_m, height_m)
 
     def reach_m(self, height_m: FloatArray, margin_db: float = 0) -> FloatArray:
-        """How far along the ground the mean SNR stays ``margin_db`` above the threshold, by bisection."""
-        near_m: FloatArray = np.zeros_like(height_m, np.float32)
-        step_m = np.float32(2**22)
-        while step_m > 0.005:
-            holds = self.mean_snr_db(near_m + step_m, height_m) >= self.config.radio.snr_threshold_db + margin_db
-            near_m, step_m = near_m + step_m * holds, step_m / 2
-        return near_m
+        """How far along the ground the mean SNR stays ``margin_db`` above the threshold."""
+        least_db = self.config.radio.snr_threshold_db + margin_db
+        return farthest_m(lambda far_m: self.mean_snr_db(far_m, height_m) >= least_db, height_m.shape)
 
     @functools.cached_property
     def lowest_reach_m(self) -> float:

@@ -116,4 +116,4 @@ class CoverageSetNetwork(SetNetwork):
             "association": association,
             "bandwidth": bandwidth + xp.where(nearest, focus, -focus),
         }
-        return self.rules.action_fields.join(choice.shape[:2], parts, choice)
+        return self.rules.action_form.nearest(choice.shape[:2], parts, choice)

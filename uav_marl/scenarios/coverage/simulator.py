@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from uav_marl.physics.arrays import TINY, FloatArray, namespace, owner, ratio, total
+from uav_marl.physics.arrays import TINY, FloatArray, as_float, namespace, only_least, owner, ratio, total
 from uav_marl.physics.fairness import fair_total, jain_index
-from uav_marl.physics.geometry import distance_m
+from uav_marl.physics.geometry import distance_m, squared_distance_m2
 from uav_marl.physics.units import to_db
 from uav_marl.scenarios.coverage.model import CoverageModel
 from uav_marl.scenarios.coverage.settings import CoverageSettings
@@ -28,6 +28,7 @@ class CoverageSimulator(Simulator[CoverageSettings]):
     counted_if: ClassVar[Mapping[str, str]] = dict.fromkeys(
         ["rate", "service_ratio", "distance_m", "rate_fairness"], "demanding"
     )
+    other_entries: ClassVar[Mapping[str, float]] = {"association": 1, "bandwidth": 0}
 
     def __init__(self, worlds: int = 1, **settings: Any) -> None:
         super().__init__(worlds, **settings)
@@ -40,7 +41,7 @@ class CoverageSimulator(Simulator[CoverageSettings]):
     def observation_layout(self) -> dict[str, Field]:
         shared = super().observation_layout()
         teammates = shared.pop("teammates")
-        return {**shared, "demand": Field(self.config.users.count), "teammates": teammates}
+        return {**shared, "demand": Field(self.config.users.count, of="user"), "teammates": teammates}
 
     def action_layout(self) -> dict[str, int]:
         users = self.config.users.count
@@ -85,15 +86,29 @@ class CoverageSimulator(Simulator[CoverageSettings]):
             "cancelled_moves": total(state.flight.held),
         }
 
-    def reward(self, metrics: Metrics) -> FloatArray:
-        rate, service = metrics["rate"], self.state.service
+    def _rate(self, metrics: Metrics) -> FloatArray:
+        service = self.state.service
         if self.config.reward.throughput == "fair":
-            rate = self.model.rate(fair_total(service.rate_mbps.sum(1), service.serving.sum(1)))
+            return self.model.rate(fair_total(service.rate_mbps.sum(1), service.serving.sum(1)))
+        return metrics["rate"]
+
+    def reward(self, metrics: Metrics) -> FloatArray:
+        rate = self._rate(metrics)
         terms = self.model.weigh(rate, metrics["service_ratio"], metrics["distance_m"])
         return (
             terms * namespace(rate).sign(metrics["demanding"])
             - self.config.reward.cancelled_move * metrics["cancelled_moves"]
         )
+
+    def traced_reward(self, metrics: Metrics) -> FloatArray:
+        """Its share of the throughput, the users that it serves, the nearness of those that it is nearest to."""
+        state, weights = self.state, self.config.reward
+        rate = self._rate(metrics)[:, None] * ratio(total(state.service.rate_mbps), metrics["throughput_mbps"][:, None])
+        nearest = only_least(squared_distance_m2(state.uav_m, state.played_user_m))
+        nearness = (self.model.weigh(0, 0 * state.nearest_m, state.nearest_m) * state.played_demand)[:, None]
+        of_users = total(weights.service * state.service.serving + nearest * nearness)
+        penalty = weights.cancelled_move * as_float(state.flight.held)
+        return weights.rate * rate + ratio(of_users, metrics["demanding"][:, None]) - penalty
 
     def describe(self) -> dict[str, FloatArray]:
         snr, served, rate_mbps = self.state.service

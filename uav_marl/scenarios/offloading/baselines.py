@@ -4,15 +4,17 @@ import numpy as np
 
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import shorten
+from uav_marl.scenarios.offloading.simulator import OFFLOADED_SHARE
 from uav_marl.world.clusters import cluster_centres_m
 from uav_marl.world.planning_aids import Baseline
 
-# The best of a grid at the default settings, on episodes apart from those reported.
-WAY_SHARE, OFFLOADED_SHARE = 0.25, 0.85
+WAY_SHARE = 0.25  # the best of a grid at the default settings, on episodes apart from those reported
 
 
 class Local(Baseline):
     """Hovers, and leaves every task to its user."""
+
+    needs_full_view = False
 
     def act(self, observations: FloatArray) -> FloatArray:
         _, uav_m, _ = self.look(observations)

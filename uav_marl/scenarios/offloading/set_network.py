@@ -131,4 +131,4 @@ class OffloadingSetNetwork(SetNetwork):
         velocity_mps[..., :2] += (stretch[..., None, :] @ after)[..., 0, :] / ranges_per_mps
         offloaded = least + (even - least) * (0.5 + 0.5 * choice[..., 4:].clip(-1, 1))
         parts = {"offload": 2 * offloaded - 1, "motion": self.rules.fleet.motion_for(velocity_mps)}
-        return self.rules.action_fields.join(choice.shape[:2], parts, choice)
+        return self.rules.action_form.nearest(choice.shape[:2], parts, choice)

@@ -11,6 +11,8 @@ from uav_marl.world.fields import Field
 from uav_marl.world.simulator import Metrics, Simulator
 from uav_marl.world.streams import Stream, scaled
 
+OFFLOADED_SHARE = 0.85  # the best fixed share at the default settings, on episodes apart from those reported
+
 
 class OffloadingSimulator(Simulator[OffloadingSettings]):
     name = "offloading_v0"
@@ -22,6 +24,7 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
     }
     set_network = f"{__package__}.set_network:OffloadingSetNetwork"
     picture = f"{__package__}.picture:OffloadingPicture"
+    other_entries: ClassVar[Mapping[str, float]] = {"offload": 2 * OFFLOADED_SHARE - 1}
 
     def __init__(self, worlds: int = 1, **settings: Any) -> None:
         super().__init__(worlds, **settings)
@@ -42,10 +45,10 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
             "battery": Field(1, config.energy.battery_kj * 1e3),
             "uav": shared["uav"],
             "user_xy": shared["user_xy"],
-            "task_cycles": Field(users, config.tasks.gigacycles[1], GIGA),
-            "task_bits": Field(users, config.tasks.size_mb[1] * MEGABITS_PER_MB, MEGA),
-            "user_cpu": Field(users, config.devices.cpu_ghz[1], GIGA),
-            "blocked": Field(users),
+            "task_cycles": Field(users, config.tasks.gigacycles[1], GIGA, "user"),
+            "task_bits": Field(users, config.tasks.size_mb[1] * MEGABITS_PER_MB, MEGA, "user"),
+            "user_cpu": Field(users, config.devices.cpu_ghz[1], GIGA, "user"),
+            "blocked": Field(users, of="user"),
             "load": Field(1, config.compute.cpu_ghz * config.hover_s, GIGA),
             "teammates": shared["teammates"],
         }
@@ -111,6 +114,13 @@ class OffloadingSimulator(Simulator[OffloadingSettings]):
 
     def reward(self, metrics: Metrics) -> FloatArray:
         return self.model.reward(metrics["fairness"], metrics["cost"])
+
+    def traced_reward(self, metrics: Metrics) -> FloatArray:
+        """The cost of its own energy and cancelled move, and of the tasks of the users who are attached to it."""
+        state, outcome, model = self.state, self.state.outcome, self.model
+        of_users = model.cost(outcome.user_energy_j, outcome.delay_s, as_float(model.missed(outcome.delay_s)))
+        penalty = self.config.reward.cancelled_move * as_float(state.flight.held)
+        return -(total(state.attached * of_users[:, None]) + model.cost(state.uav_energy_j, 0, 0) + penalty)
 
     def describe(self) -> dict[str, FloatArray]:
         state, outcome = self.state, self.state.outcome

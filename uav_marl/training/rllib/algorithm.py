@@ -131,7 +131,8 @@ class ColumnarAlgorithm(Algorithm):
         timesteps = {"before": counters.env_steps, NUM_ENV_STEPS_SAMPLED_LIFETIME: counters.env_steps + steps}
         counters.env_steps += steps
         # Learners that took different numbers of gradient steps would wait for each other for ever.
-        if even := steps - steps % max(1, self.config.num_learners):
+        count = len(rows["inputs"])
+        if even := count - count % max(1, self.config.num_learners):
             batch = SampleBatch({name: values[:even] for name, values in rows.items()})
             results = self.learner_group.update(
                 batch=MultiAgentBatch({DEFAULT_MODULE_ID: batch}, even), timesteps=timesteps

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, MultiDiscrete, Space
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.from_config import NotProvided
@@ -55,9 +55,10 @@ _BOOKKEEPING = keys.names("""
 """)
 
 
-def spaces_of(task: Task) -> tuple[Box, Box]:
+def spaces_of(task: Task) -> tuple[Box, Space[Any]]:
     """The whole team's observations and actions."""
-    return Box(-np.inf, np.inf, (task.agents, task.observation_size)), Box(-1, 1, (task.agents, task.action_size))
+    seen, choices = Box(-np.inf, np.inf, (task.agents, task.observation_size)), [task.action_size] * task.agents
+    return seen, MultiDiscrete(choices) if task.discrete else Box(-1, 1, (task.agents, task.action_size))
 
 
 class ColumnarConfig(AlgorithmConfig):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from uav_marl.config.errors import InputError
-from uav_marl.networks.base import Network
+from uav_marl.networks.base import Acting, Network
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.policies.loading import load_policy
 from uav_marl.policies.trained import save_policy
@@ -23,7 +23,7 @@ MOST_WORLDS = 128
 def _acting(network: Network, task: Task) -> Callable[[FloatArray], FloatArray]:
     """Under other settings than its own, the network acts just as its saved policy would."""
     if task == network.task:
-        return network.act
+        return Acting(network).act
     if task.config is None:
         raise InputError("config.evaluation_config: the environment must have the agents and spaces of training's")
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +50,7 @@ def play(config: Any, network: Network) -> Iterator[Rows]:
     for start in range(0, len(all_seeds), worlds):
         share = list(all_seeds[start : start + worlds])
         with opened_batch(env, env_config, len(share)) as batch:
-            act, episodes = _acting(network, task_of(batch)), Episodes(batch, share)
+            act, episodes = _acting(network, task_of(batch)), Episodes(batch, share, own_rewards=True)
             while not episodes.over:
                 episodes.step(act(episodes.observations))
         yield episodes.summary()

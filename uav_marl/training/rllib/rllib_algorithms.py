@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -122,7 +123,7 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
     module.set_state(state)
     single_controller = not config.is_multi_agent
     inputs = torch.rand(8, task.agents, task.observation_size, generator=torch.Generator().manual_seed(0))
-    expected, layers = _trace(module, inputs.flatten(1) if single_controller else inputs.flatten(0, 1))
+    expected, layers = _trace(module, inputs.flatten(1) if single_controller else inputs.flatten(0, 1), task)
     linears = [layer for layer in layers if isinstance(layer, nn.Linear)]
     after = [type(then).__name__ for layer, then in itertools.pairwise(layers) if layer in linears[:-1]]
     hidden = [name if name in ACTIVATIONS else "Identity" for name in after]
@@ -133,7 +134,7 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
             actor = PlainActor(task, PlainSettings.parse(settings))
             own: Any
             for own, theirs in zip(list(actor.layers)[::2], linears, strict=True):
-                if own.in_features != theirs.in_features:
+                if own.in_features != theirs.in_features or (task.discrete and own.out_features != theirs.out_features):
                     return
                 own.weight.copy_(theirs.weight[: own.out_features])  # the last layer's other half is the deviation
                 own.bias.copy_(theirs.bias[: own.out_features])
@@ -142,13 +143,21 @@ def export_policy(algorithm: Any, task: Task, folder: Path) -> None:
                 return
 
 
-def _trace(module: Any, observations: torch.Tensor) -> tuple[torch.Tensor, list[nn.Module]]:
-    """The module's most likely actions, and the layers that it ran for them."""
-    layers: list[nn.Module] = []
-    leaves = [layer for layer in module.modules() if not list(layer.children())]
-    hooks = [leaf.register_forward_hook(lambda layer, *_: layers.append(layer)) for leaf in leaves]
+def _trace(module: Any, observations: torch.Tensor, task: Task) -> tuple[torch.Tensor, list[nn.Module]]:
+    """The module's most likely actions, or the scores of discrete ones, and the layers that it ran for them."""
+    ran: list[tuple[nn.Module, torch.Tensor]] = []
+    # DQN runs its value head too, which adds the same to every action's score.
+    leaves = [one for name, one in module.named_modules() if not list(one.children()) and not name.startswith("vf.")]
+    hooks = [leaf.register_forward_hook(lambda layer, _, output: ran.append((layer, output))) for leaf in leaves]
     with torch.no_grad():
-        logits = module.forward_inference({Columns.OBS: observations})[Columns.ACTION_DIST_INPUTS]
+        outputs = module.forward_inference({Columns.OBS: observations})
     for hook in hooks:
         hook.remove()
-    return module.get_inference_action_dist_cls().from_logits(logits).to_deterministic().sample(), layers
+    if (actions := outputs.get(Columns.ACTIONS)) is None:
+        distribution = module.get_inference_action_dist_cls().from_logits(outputs[Columns.ACTION_DIST_INPUTS])
+        actions = distribution.to_deterministic().sample()
+    if task.discrete:
+        scores = ran[-1][1]
+        chosen = scores.reshape(*actions.shape, -1).argmax(-1)
+        actions = scores if chosen.equal(actions) else scores + math.nan
+    return actions, [layer for layer, _ in ran]

@@ -22,21 +22,27 @@ from uav_marl.world.episode_means import EpisodeMeans
 
 
 class Episodes:
-    """One episode under way in each world of a batch."""
+    """One episode under way in each world of a batch. With ``own_rewards``, a step tells of each agent by itself."""
 
-    def __init__(self, batch: Batch, episode_seeds: list[int]) -> None:
-        self._batch = batch
+    def __init__(self, batch: Batch, episode_seeds: list[int], own_rewards: bool) -> None:
+        self._batch, self._own_rewards = batch, own_rewards
         self._means = EpisodeMeans(batch.counted_if, gaps=isinstance(batch, ParallelBatch))
         self.observations = batch.reset(episode_seeds)
         self.live, self.over = np.ones(batch.worlds, bool), False
-        self.terminated: BoolArray = ~self.live
+        self.memory: FloatArray | None = None
 
-    def step(self, actions: FloatArray) -> FloatArray:
-        self.observations, rewards, self.over, metrics = self._batch.step(actions)
-        self._means.add(rewards, metrics, self.live)
-        if isinstance(self._batch, ParallelBatch):  # a simulator's worlds all end together, and by truncation
-            self.live, self.terminated = self._batch.live, self._batch.terminated
-        return rewards
+    def step(self, actions: FloatArray) -> tuple[FloatArray, BoolArray, BoolArray]:
+        """The rewards, which of them count, and which are the last that there can be."""
+        batch, live = self._batch, self.live
+        self.observations, rewards, self.over, metrics = step = batch.step(actions)
+        self._means.add(step.team_rewards, metrics, live)
+        if not isinstance(batch, ParallelBatch):  # a simulator's worlds all end together, and by truncation
+            return rewards, np.ones(rewards.shape, bool), np.zeros(rewards.shape, bool)
+        self.live = batch.live
+        if self._own_rewards:
+            return batch.earned, batch.acted, batch.left
+        batch.check_one_reward()
+        return rewards, live, batch.terminated
 
     def summary(self) -> Rows:
         sums, slots = self._means.sums["reward"], self._means.slots["reward"]
@@ -76,7 +82,8 @@ class ColumnarRunner(EnvRunner, Checkpointable):
             if first:
                 key = self.config.seed, runner, iteration, len(sample.episodes)
                 distinct = seeds.episode_seeds(*key, self.env.worlds // sharing)
-                self._episodes = Episodes(self.env, [seed for seed in distinct for _ in range(sharing)])
+                repeated = [seed for seed in distinct for _ in range(sharing)]
+                self._episodes = Episodes(self.env, repeated, self.module.network.own_values)
             assert self._episodes is not None
             sample.rollouts.append(self._play(self._episodes, slots))
             sample.playing = not self._episodes.over
@@ -90,18 +97,26 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         network = self.module.network
         recorded: list[Rows] = []
         live: list[BoolArray] = []
-        rewards, terminated = [], []
+        steps = []
         while True:
-            inputs = network.encode(episodes.observations)
-            outputs = self.module.explore(torch.from_numpy(inputs), self._generator)
-            recorded.append({"inputs": inputs, **{name: values.numpy() for name, values in outputs.items()}})
+            seen = {"inputs": network.encode(episodes.observations)}
+            if network.sees_state:
+                seen["state"] = network.encode_state(self.env.full_state())
+            if network.memory_size:
+                blank = episodes.memory is None
+                seen["memory"] = network.blank_memory(episodes.observations).numpy() if blank else episodes.memory
+            explored = self.module.explore({name: torch.from_numpy(one) for name, one in seen.items()}, self._generator)
+            outputs = {name: values.numpy() for name, values in explored.items()}
+            next_memory = outputs.pop("next_memory", None)
+            recorded.append(seen | outputs)
             if episodes.over or len(live) == slots:
                 break
             live.append(episodes.live)
-            rewards.append(episodes.step(network.decode(inputs, recorded[-1]["choice"])))
-            terminated.append(episodes.terminated)
+            episodes.memory = next_memory
+            steps.append(episodes.step(network.decode(seen["inputs"], outputs["choice"])))
         columns = {name: np.array([slot[name] for slot in recorded]) for name in recorded[0]}
-        return Rollout(columns, np.array(rewards), np.array(live), np.array(terminated))
+        rewards, acted, terminated = map(np.array, zip(*steps, strict=True))
+        return Rollout(columns, rewards, np.array(live), terminated, acted if network.own_values else None)
 
     def attempt(self, weights: dict[str, Any], **options: Any) -> Sample | Exception:
         """`sample` with these weights. An error is returned: raised, it would pass for a fault that a restart mends."""

@@ -19,13 +19,14 @@ def gae(
     where it is ``terminated``. Steps that are not ``live`` come after an episode's end, and count for nothing.
     """
     advantages = ((rewards + gamma * values[1:] * ~terminated - values[:-1]) * live).astype(np.float32)
+    carried = gamma * lambda_ * (live & ~terminated)  # an agent may leave, and come back
     for slot in range(len(advantages) - 2, -1, -1):
-        advantages[slot] += gamma * lambda_ * advantages[slot + 1]
+        advantages[slot] += carried[slot] * advantages[slot + 1]
     return advantages
 
 
 def against_siblings(advantages: FloatArray, live: BoolArray, worlds_per_seed: int) -> FloatArray:
-    """Takes from ``[slot, world, part]`` the mean over the worlds that share a seed, and so their common luck."""
-    grouped = advantages.reshape(len(advantages), -1, worlds_per_seed, advantages.shape[-1])
-    siblings = live.reshape(*grouped.shape[:3], 1).sum(2, np.float32, keepdims=True)
+    """Takes from ``[slot, world, …]`` the mean over the worlds that share a seed, and so their common luck."""
+    grouped = advantages.reshape(len(advantages), -1, worlds_per_seed, *advantages.shape[2:])
+    siblings = live.reshape(*grouped.shape[:-1], 1).sum(2, np.float32, keepdims=True)
     return (grouped - grouped.sum(2, keepdims=True) / np.maximum(siblings, 1)).reshape(advantages.shape)

@@ -14,9 +14,15 @@ class Rollout:
     """Consecutive slots of one episode in each world, as columns on ``[slot, world, …]``."""
 
     columns: dict[str, FloatArray]  # `inputs`, and what the module recorded; one more slot, after the last step
-    rewards: FloatArray
+    rewards: FloatArray  # the team's, or each agent's on one more axis
     live: BoolArray  # false once a world's episode is over
     terminated: BoolArray  # the episode ended in this step, and nothing follows; truncation is not marked
+    acted: BoolArray | None = None  # by agent, if the rewards are. `terminated` is then by agent too
+
+    @property
+    def earning(self) -> BoolArray:
+        """Which of the rewards count."""
+        return self.live if self.acted is None else self.acted
 
     @property
     def steps(self) -> int:
@@ -27,6 +33,15 @@ class Rollout:
         if self.live.all():
             return {name: values.reshape(-1, *values.shape[2:]) for name, values in columns.items()}
         return {name: values[self.live] for name, values in columns.items()}
+
+    def sequences(self, columns: dict[str, FloatArray], slots: int) -> Rows:
+        """The same as ``[sequence, slot, …]``, with so many consecutive slots in each, and zeros after the last."""
+
+        def cut(values: FloatArray) -> FloatArray:
+            padded = np.pad(values, [(0, -len(values) % slots)] + [(0, 0)] * (values.ndim - 1))
+            return padded.reshape(-1, slots, *values.shape[1:]).swapaxes(1, 2)[self.live[::slots]]
+
+        return {name: cut(values) for name, values in columns.items()}
 
 
 @dataclass

@@ -78,6 +78,8 @@ class RuleSettings(Section):
     def default_model_config(self, task: Task) -> dict[str, Any]:
         """`network_defaults`, less what does not apply to this network or environment."""
         defaults = dict(self.network_defaults) if self.network == type(self).model_fields["network"].default else {}
+        if task.discrete:
+            defaults.pop("initial_std", None)
         if not gains.has_fields(task):
             return {key: value for key, value in defaults.items() if key not in gains.NEED_FIELDS}
         if task.config and not task.config.interface.normalize:  # as in NOZX, raw inputs are to stay raw
@@ -98,7 +100,12 @@ class RuleSettings(Section):
 
 
 class SPORSettings(RuleSettings):
-    network_defaults: ClassVar[dict[str, Any]] = {"initial_std": 0.5, "position_gain": 10}
+    network_defaults: ClassVar[dict[str, Any]] = {
+        "initial_std": 0.5,
+        "position_gain": 10,
+        "own_values": True,
+        "critic_sees_state": True,
+    }
 
     network: Network = "flat"
     gamma: Discount = 0.99
