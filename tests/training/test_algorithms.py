@@ -81,7 +81,8 @@ def test_every_algorithm_trains_on_both_scenarios_and_saves_what_it_learnt(build
 
 def test_the_rollout_is_the_same_on_the_batch_and_on_a_wrapped_pettingzoo_form(build):
     tune.register_env("wrapped", lambda config: BaseParallelWrapper(offloading_v0.parallel_env(**config)))
-    direct, adapted = (build("SPOR", env).env_runner.sample(iteration=3) for env in ("offloading_v0", "wrapped"))
+    algorithms = (build("SPOR", env, model_config={"own_values": False}) for env in ("offloading_v0", "wrapped"))
+    direct, adapted = (algorithm.env_runner.sample(iteration=3) for algorithm in algorithms)
     assert same(direct.rollouts[0].columns, adapted.rollouts[0].columns)
     np.testing.assert_array_equal(direct.rollouts[0].rewards, adapted.rollouts[0].rewards)
     assert same(direct.episodes[0], adapted.episodes[0])

@@ -1,4 +1,4 @@
-"""Every patch of Ray or torch, and every use of their private names, each with its reason.
+"""Every patch of Ray or torch that training needs, and every use of their private names, each with its reason.
 
 `tests/training/test_patches.py` fails when one of them no longer holds. RLlib is imported only where it is needed, as
 starting Ray should not wait for it.
@@ -9,10 +9,10 @@ import functools
 import importlib
 import logging
 import os
-import socket
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import Any
 from unittest import mock
 
@@ -76,16 +76,20 @@ def start_tune_with(start: Callable[..., None]) -> None:
 
 
 def learners_meet_on_loopback() -> None:
-    """torch's meeting point would listen on every interface, whatever its address, and gloo on the host name's."""
-    from torch.distributed import TCPStore
+    """They meet in a file. torch's own meeting point would listen on every interface, and ask DNS for its name.
 
-    def store_on_own_address(host_name: str, port: int, is_master: bool, **kwargs: Any) -> TCPStore:
-        if is_master:
-            kwargs["master_listen_fd"] = socket.create_server((host_name, port)).detach()
-        return TCPStore(host_name, port, is_master=is_master, **kwargs)
+    gloo would listen on the host name's address.
+    """
+    from torch.distributed import FileStore
+
+    def store_in_a_file(port: int, world_size: int, timeout: timedelta, **kwargs: Any) -> FileStore:
+        folder = ray._private.worker.global_worker.node.get_session_dir_path()
+        store = FileStore(f"{folder}/learners_{ray.get_runtime_context().get_placement_group_id()}_{port}", world_size)
+        store.set_timeout(timeout)
+        return store
 
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-    vars(importlib.import_module("torch.distributed.rendezvous"))["TCPStore"] = store_on_own_address
+    vars(importlib.import_module("torch.distributed.rendezvous"))["TCPStore"] = store_in_a_file
 
 
 # Building an algorithm
