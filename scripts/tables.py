@@ -32,6 +32,7 @@ def headline() -> str:
         ("planner", "planner"),
         ("spor", "madrl-zx"),
         ("ddpg", "ddpg"),
+        ("centre", "hotspots"),
         ("fixed", "random"),
     ]
     rows = ([left, coverage["fresh", left], right, offloading["main", right]] for left, right in pairs)

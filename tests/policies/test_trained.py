@@ -53,11 +53,12 @@ def test_every_documented_name_is_shipped_with_its_experiment():
 @pytest.mark.parametrize(
     ("scenario", "name", "metric", "low", "high"),
     [
-        ("coverage_v0", "spor", "reward", 0.60, 1),
-        ("coverage_v0", "ppo", "reward", 0.59, 1),
+        ("coverage_v0", "spor", "reward", 0.607, 1),
+        ("coverage_v0", "ppo", "reward", 0.607, 1),
         ("coverage_v0", "spor-set", "reward", 0.743, 1),
         ("coverage_v0", "planner", "reward", 0.745, 1),
-        ("offloading_v0", "madrl-zx", "cost", 0, 42),
+        ("offloading_v0", "madrl-zx", "reward", -17, 0),
+        ("offloading_v0", "madrl-zx", "fairness", 0.95, 1),
         ("offloading_v0", "mappo-set", "reward", -11.9, 0),
         ("offloading_v0", "planner", "reward", -11.5, 0),
     ],

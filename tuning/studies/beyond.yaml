@@ -10,6 +10,7 @@ cases:
     columns: &coverage [reward, rate, service_ratio, distance_m, rate_fairness, cancelled_moves]
     methods:
       random: {policy: random}
+      centre: {policy: centre}
       centroid: {policy: centroid}
       planner: {policy: planner}
       mappo-set: {experiment: ../coverage/mappo-set.yaml}
@@ -21,6 +22,7 @@ cases:
     columns: *coverage
     methods:
       random: {policy: random}
+      centre: {policy: centre}
       spor: {experiment: ../coverage/spor.yaml}
       planner: {policy: planner}
       spor-set: {experiment: ../coverage/spor-set.yaml}
@@ -30,6 +32,7 @@ cases:
     methods:
       random: {policy: random}
       local: {policy: local}
+      hotspots: {policy: hotspots}
       planner: {policy: planner}
       mappo-set: {experiment: ../offloading/mappo-set.yaml}
   literal-reward:

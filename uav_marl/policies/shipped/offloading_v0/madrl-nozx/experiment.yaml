@@ -1,7 +1,7 @@
 madrl-nozx:
   run: MADRL-ZX
   env: offloading_v0
-  stop: {num_env_steps_sampled_lifetime: 120000}
+  stop: {num_env_steps_sampled_lifetime: 1000000}
   config:
     seed: 0
     env_config:
