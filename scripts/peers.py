@@ -74,7 +74,6 @@ def comparisons() -> list[tuple[str, float, str, float]]:
             "simple_spread",
             simple_spread,
         ),
-        ("SPOR training (steps/s)", spor, "RLlib's PPO, 32 environments", single[32]),
         ("SPOR training (steps/s)", spor, f"RLlib's PPO at its best, {best_single} environments", single[best_single]),
         (
             "MAPPO training, 3 UAVs (steps/s)",

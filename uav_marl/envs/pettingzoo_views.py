@@ -63,9 +63,6 @@ class _AgentsView(View):
         info = self._info() or self._info_at_reset
         return {agent: info.copy() for agent in self.possible_agents}
 
-    def _checked(self, agent: str, action: Any) -> FloatArray:
-        return self.simulator.action_form.checked(action, (), [agent])
-
     def _rewards(self, rewards: FloatArray) -> dict[str, float]:
         if rewards.ndim == 1:
             return dict.fromkeys(self.possible_agents, rewards.item())
@@ -87,7 +84,7 @@ class ParallelView(_AgentsView, ParallelEnv):
             observations, rewards, truncated = self._step([[actions[agent] for agent in agents]])
         except InputError:
             for agent in agents:  # only now is it worth finding whose action it was
-                self._checked(agent, actions[agent])
+                self.simulator.action_form.checked(actions[agent], (), [agent])
             raise
         if truncated:
             self.agents = []
@@ -128,7 +125,7 @@ class AECView(_AgentsView, AECEnv):
             self._was_dead_step(action)
             return
         self.simulator.check_running()
-        self._actions.append(self._checked(self.agent_selection, action))
+        self._actions.append(self.simulator.action_form.checked(action, (), [self.agent_selection]))
         self._cumulative_rewards[self.agent_selection] = 0.0
         if len(self._actions) < len(self.agents):
             self._clear_rewards()

@@ -1,5 +1,6 @@
 """The forms that actions take under ``interface.actions``, and checking them."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -55,7 +56,7 @@ class ActionForm:
             self._velocities_mps = Constant(config.uavs.max_speed_mps * np.array(list(moves.values())))
             self._motions = Constant(fleet.motion_for(self._velocities_mps.values))
 
-    @property
+    @functools.cached_property
     def shape(self) -> tuple[int, ...]:
         """Of one agent's action."""
         return () if self.choices else (self.fields.size,)
