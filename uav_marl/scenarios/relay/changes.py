@@ -6,7 +6,7 @@ from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import shorten
 from uav_marl.scenarios.relay.forecast import NEVER, Schedules, horizon_slots
 from uav_marl.scenarios.relay.model import RelayModel
-from uav_marl.scenarios.relay.villages import LINK_SLACK, Villages
+from uav_marl.scenarios.relay.villages import Villages, longest_hop_m
 
 FIRST, SECOND = 0, 1
 
@@ -75,12 +75,12 @@ class Changes:
     def applied(self, planned: Schedules, station_m: FloatArray, villages: Villages) -> Schedules:
         """To a single schedule for each world. Stations are ``[world, uav, 2]``."""
         own_m = planned.place_m[:, :, :, 0].transpose(3, 0, 2, 1).reshape(len(station_m), -1, 2)
-        from_m, hop_m = own_m[:, self._outpost_from], LINK_SLACK**2 * self._model.config.backhaul.range_m
+        from_m = own_m[:, self._outpost_from]
         ends = villages.share.cumsum(1)[:, None]
         village_m = np.take_along_axis(
             villages.centre_m, (ends < self._outpost_to * ends[..., -1:]).sum(-1)[..., None], 1
         )
-        outpost_m = from_m + shorten(village_m - from_m, max(hop_m, 1e-3))
+        outpost_m = from_m + shorten(village_m - from_m, longest_hop_m(self._model))
         pool_m = np.concatenate([own_m, station_m, outpost_m], 1).T.copy()
         place_m = pool_m[:, self._source].swapaxes(0, 1) + self._nudge_m[..., None]
         leave_slots, swaps = self._leave_slots[..., None], self._swaps[..., None]

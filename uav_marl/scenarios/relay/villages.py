@@ -47,8 +47,13 @@ class Villages(NamedTuple):
         return cls(*(np.stack(part, 1) for part in zip(*found, strict=True)))
 
 
+def longest_hop_m(model: RelayModel) -> float:
+    """How far from another a station may be placed, for the forecast to still count their link."""
+    return max(LINK_SLACK**2 * model.config.backhaul.range_m, 1e-3)
+
+
 def share_in_reach(away_m2: FloatArray, spread_m: FloatArray, reach_m: float) -> FloatArray:
-    """Of a Gaussian village whose centre is this far, squared, from a UAV. It is true to about 0.03."""
+    """Roughly, of a Gaussian village whose centre is this far, squared, from a UAV."""
     return 0.5 + 0.5 * np.tanh((reach_m - np.sqrt(away_m2 + spread_m * spread_m)) * (0.85 / spread_m))
 
 
@@ -66,7 +71,7 @@ def _best(model: RelayModel, villages: Villages, station_m: FloatArray) -> Float
 
 def grown_stations_m(model: RelayModel, villages: Villages, count: int) -> FloatArray:
     """A tree ``[world, count, 2]`` from the base. Each station heads for the village that gains most for its hops."""
-    hop_m, reach_m = max(LINK_SLACK**2 * model.config.backhaul.range_m, 1e-3), model.best_reach_m
+    hop_m, reach_m = longest_hop_m(model), model.best_reach_m
     spreads, power = GROWTHS.T[..., None, None]
     centre_m = np.broadcast_to(villages.centre_m, (len(GROWTHS), *villages.centre_m.shape))
     node_m = np.broadcast_to(model.base_m.values, centre_m.shape)  # each village's nearest, and how far it is
