@@ -4,7 +4,7 @@ import pytest
 import uav_marl
 from tests.helpers import batch, standing
 from uav_marl.evaluation.episodes import play
-from uav_marl.scenarios.relay.villages import Villages
+from uav_marl.scenarios.relay.villages import Groups
 
 NAMES = ["random", "centroid", "greedy", "static", "planner"]
 STEADY = {"uavs": {"count": 2, "mean_life_s": None}, "energy": {"start_charge": [0.6, 0.61]}}
@@ -65,6 +65,6 @@ def test_all_work_at_odd_settings(settings):
 def test_villages_are_found_from_the_users_alone():
     centres_m, sizes = np.array([[1000, 1000], [4000, 1500], [3000, 5000]]), [100, 300, 200]
     user_m = centres_m.repeat(sizes, 0) + np.random.default_rng(0).normal(0, 150, (600, 2))
-    found = Villages.among(user_m[None].astype(np.float32), 915, 4)
+    found = Groups.among(user_m[None].astype(np.float32), 915, 4)
     np.testing.assert_allclose(found.centre_m[0, :3], centres_m[[1, 2, 0]], atol=40)
     np.testing.assert_allclose(found.share[0], [1 / 2, 1 / 3, 1 / 6, 0], atol=0.01)

@@ -37,6 +37,7 @@ TRAINING: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "MAPPO, set": ("MAPPO", _SET),
         **{run: (run, _DDPG) for run in ("MADRL-ZX", "MADDPG", "DDPG")},
     },
+    "relay_v0": {"MAPPO": ("MAPPO", {"num_envs_per_env_runner": 16}), "MAPPO, set": ("MAPPO", _SET)},
 }
 
 

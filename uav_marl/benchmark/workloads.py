@@ -87,12 +87,14 @@ def frames(scenario: str, settings: Settings) -> Work:
 
 
 def decisions(scenario: str, settings: Settings, name: str, worlds: int = 64) -> Work:
-    """A policy's ``act`` alone, on the first observations of some episodes."""
+    """A policy's ``act`` alone, on the first slots of some episodes. One that keeps a plan has made its first."""
     from uav_marl.policies.loading import load_policy
 
     env = simulator_class(scenario)(worlds, **settings)
-    policy, observations = load_policy(name, env.config), env.reset(0)
-    return lambda: len(policy.act(observations))
+    policy, hover = load_policy(name, env.config), np.zeros((worlds, len(env.agents), env.action_fields.size))
+    slots = itertools.cycle([env.reset(0), *(env.step(hover).observations for _ in range(2))])
+    policy.act(next(slots))
+    return lambda: len(policy.act(next(slots)))
 
 
 def evaluation(scenario: str, settings: Settings, episodes: int = 200) -> Work:

@@ -96,6 +96,44 @@ class OneOf:
         return -(self.log_probs.exp() * self.log_probs).sum(-1).mean()
 
 
+class InTurn:
+    """Each agent chooses one option, knowing the choices of those before it. So two that see alike can differ.
+
+    A choice tells later agents its ``words`` ``[batch, agent, option, word]``. ``logits`` takes some agents, and for
+    each the sum of the words that it has been told of each option.
+    """
+
+    def __init__(self, logits: Callable[[slice, Tensor], Tensor], words: Tensor) -> None:
+        self._logits, self._words, self.size = logits, words, words.shape[2]
+        self._judged: OneOf | None = None
+
+    def _chosen(self, choose: Callable[[OneOf], Tensor]) -> Tensor:
+        told, choices = 0 * self._words[:, :1], []
+        for index in range(self._words.shape[1]):
+            agent = slice(index, index + 1)
+            choices.append(choose(OneOf(self._logits(agent, told))))
+            told = told + choices[-1][..., None] * self._words[:, agent]
+        return torch.cat(choices, 1)
+
+    def sample(self, noise: Noise) -> Tensor:
+        return self._chosen(lambda options: options.sample(noise))
+
+    def mode(self) -> Tensor:
+        return self._chosen(OneOf.mode)
+
+    def _given(self, choice: Tensor) -> OneOf:
+        told = choice[..., None] * self._words
+        return OneOf(self._logits(slice(None), told.cumsum(1) - told))
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        self._judged = self._given(choice)
+        return self._judged.log_prob(choice)
+
+    def entropy(self) -> Tensor:
+        """It depends on the earlier agents' choices: those last given to `log_prob`, or else the most likely."""
+        return (self._judged or self._given(self.mode())).entropy()
+
+
 class Parts:
     """Independent distributions side by side. Each is a part, which PPO clips and judges by itself."""
 

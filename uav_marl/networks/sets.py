@@ -1,5 +1,6 @@
 """The core of the set networks: one small network for every user, and pooling that ignores their order and number."""
 
+from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -30,36 +31,50 @@ def feature_array(features: list[FloatArray]) -> FloatArray:
     return stacked(features, np.broadcast_shapes(*(feature.shape for feature in features)))
 
 
-class SetNetwork(ActorCritic):
-    """A scenario's subclass gives each user's features, and says what the outputs mean, for NumPy and torch alike."""
+class ScenarioNetwork(ActorCritic):
+    """What ``network: set`` names. It works from its scenario's rules, so its weights fit any settings."""
 
     Settings = SetSettings
     any_size = True
-    link_bytes: ClassVar[tuple[int, int]]
-    """The peak memory of a decision for each pair of a UAV and a user: a fixed part, and one for each teammate."""
 
-    def __init__(self, task: Task, settings: SetSettings, features: int, per_user: int, per_uav: int) -> None:
+    def __init__(self, task: Task, settings: SetSettings) -> None:
         super().__init__(task, settings)
         if task.config is None:
             raise InputError("network: set needs one of this package's scenarios, with its spaces unchanged")
-        self.rules = Rules.of(task.config)
+        self.rules, self.own_values = Rules.of(task.config), task.own_rewards
         self.rules.require_full_view("the set network")
         self._check_memory(1)
-        width, self.own_values = settings.width, task.own_rewards
+
+    @abstractmethod
+    def bytes_per_link(self) -> float:
+        """The peak memory of a decision, for each pair of a UAV and a user."""
+
+    def _check_memory(self, worlds: int) -> None:
+        self.rules.config.check_memory("the set network", worlds, self.bytes_per_link())
+
+    def read(self, observations: FloatArray) -> dict[str, FloatArray]:
+        """The fields in the simulator's units, once it is known that their features will fit."""
+        self._check_memory(len(observations))
+        return self.rules.observation_fields.read(observations)
+
+
+class SetNetwork(ScenarioNetwork):
+    """A scenario's subclass gives each user's features, and says what the outputs mean, for NumPy and torch alike."""
+
+    link_bytes: ClassVar[tuple[int, int]]
+    """The parts of `bytes_per_link`: a fixed one, and one for each teammate."""
+
+    def __init__(self, task: Task, settings: SetSettings, features: int, per_user: int, per_uav: int) -> None:
+        super().__init__(task, settings)
+        width = settings.width
         self.each_user = hidden_layers([features, width, width])
         self.user_head = linear(width, 1 + per_user, gain=0.01)  # the first output is the attention
         self.direct = nn.Parameter(torch.zeros(per_user, features))  # lets an output follow a feature from the start
         self.uav_head = mlp([width, width, per_uav], gain=0.01)
         self.critic = mlp([width, 2 * width, len(self.immediate)], gain=0.1)
 
-    def _check_memory(self, worlds: int) -> None:
-        link_bytes = self.link_bytes[0] + self.link_bytes[1] * self.rules.fleet.teammates
-        self.rules.config.check_memory("the set network", worlds, link_bytes)
-
-    def read(self, observations: FloatArray) -> dict[str, FloatArray]:
-        """The fields in the simulator's units, once it is known that their features will fit."""
-        self._check_memory(len(observations))
-        return self.rules.observation_fields.read(observations)
+    def bytes_per_link(self) -> float:
+        return self.link_bytes[0] + self.link_bytes[1] * self.rules.fleet.teammates
 
     def run(self, inputs: Tensor) -> Encoded:
         users = inputs.shape[:3]

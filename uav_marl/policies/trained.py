@@ -16,7 +16,7 @@ from uav_marl.networks.base import Acting, Network
 from uav_marl.networks.deterministic import Actors
 from uav_marl.networks.flat import FlatNetwork
 from uav_marl.networks.plain import PlainActor
-from uav_marl.networks.sets import SetNetwork
+from uav_marl.networks.sets import ScenarioNetwork, SetNetwork
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.policies.conversion import Conversion
 from uav_marl.policies.folders import POLICY_FILE, WEIGHTS_FILE
@@ -46,7 +46,7 @@ def network_class(network: str | type, task: Task) -> type[Network]:
 
 
 def network_name(network: Network) -> str:
-    has_set = isinstance(network, SetNetwork) and network.rules.scenario.set_network
+    has_set = isinstance(network, ScenarioNetwork) and network.rules.scenario.set_network
     names = [*FIXED_SIZE, "set"] if has_set else FIXED_SIZE
     built_in = (name for name in names if network_class(name, network.task) is type(network))
     return next(built_in, class_path(type(network)))

@@ -6,7 +6,8 @@ from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import shorten
 from uav_marl.scenarios.relay.forecast import NEVER, Schedules, horizon_slots
 from uav_marl.scenarios.relay.model import RelayModel
-from uav_marl.scenarios.relay.villages import Villages, longest_hop_m
+from uav_marl.scenarios.relay.stations import longest_hop_m
+from uav_marl.scenarios.relay.villages import Groups
 
 FIRST, SECOND = 0, 1
 
@@ -72,7 +73,7 @@ class Changes:
     def _delay(self, index: int, uav: int, other: int) -> None:
         self._delay_slots[uav, index] = self._random.choice([-2, -1, 1, 2, NEVER])
 
-    def applied(self, planned: Schedules, station_m: FloatArray, villages: Villages) -> Schedules:
+    def applied(self, planned: Schedules, station_m: FloatArray, villages: Groups) -> Schedules:
         """To a single schedule for each world. Stations are ``[world, uav, 2]``."""
         own_m = planned.place_m[:, :, :, 0].transpose(3, 0, 2, 1).reshape(len(station_m), -1, 2)
         from_m = own_m[:, self._outpost_from]

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_marl.physics.arrays import TINY, BoolArray, FloatArray, ratio, total
-from uav_marl.scenarios.relay.baselines import Sight
 from uav_marl.scenarios.relay.model import LANDING_M, RelayModel
-from uav_marl.scenarios.relay.villages import LINK_SLACK, Villages, share_in_reach
+from uav_marl.scenarios.relay.pilot import Sight
+from uav_marl.scenarios.relay.stations import LINK_SLACK
+from uav_marl.scenarios.relay.villages import Groups, share_in_reach
 
 NEVER = 1e6  # slots
 # These were chosen on episodes apart from those reported.
@@ -84,14 +85,9 @@ def _length(move_m: FloatArray) -> FloatArray:
 class Forecast:
     """Of one slot's sight. A UAV that waits at a place is taken to spend ``parked_j`` in each slot."""
 
-    def __init__(self, model: RelayModel, sight: Sight, villages: Villages, parked_j: float) -> None:
-        self._model, self._sight, self._parked_j, config = (
-            model,
-            sight,
-            max(parked_j, 1e-6 * model.full_j),
-            model.config,
-        )
-        villages = Villages(*(part[:, : max(1, villages.share.any(0).sum())] for part in villages))
+    def __init__(self, model: RelayModel, sight: Sight, villages: Groups, parked_j: float) -> None:
+        self._model, self._sight, self._parked_j, config = model, sight, parked_j, model.config
+        villages = Groups(*(part[:, : max(1, villages.share.any(0).sum())] for part in villages))
         self._left_slots = max(1, config.slots - sight.slot)
         horizon = horizon_slots(model)
         last = min(horizon, self._left_slots)

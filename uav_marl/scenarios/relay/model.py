@@ -32,7 +32,7 @@ def _with_their_neighbours(marked: BoolArray, links: BoolArray) -> BoolArray:
 class RelayModel:
     def __init__(self, config: RelaySettings) -> None:
         self.config = config
-        self.base_m = Constant(config.base.position_m)
+        self.base_m, self.area_m = Constant(config.base.position_m), Constant(config.area_m)
         self.step_m = config.uavs.max_speed_mps * config.slot_s
         radio = config.radio
         noise_dbm = handset_noise_dbm(radio.bandwidth_mhz) if radio.noise_dbm is None else radio.noise_dbm

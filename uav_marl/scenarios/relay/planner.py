@@ -4,32 +4,25 @@ import numpy as np
 
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.physics.geometry import length
-from uav_marl.scenarios.relay.baselines import MOST_VILLAGES, NINE_MOVES, RelayBaseline, Sight
+from uav_marl.scenarios.relay.baselines import RelayBaseline
 from uav_marl.scenarios.relay.changes import Changes
 from uav_marl.scenarios.relay.forecast import NEVER, Forecast, Schedules
-from uav_marl.scenarios.relay.villages import grown_stations_m
+from uav_marl.scenarios.relay.pilot import Sight
+from uav_marl.scenarios.relay.stations import ranked_tree
+from uav_marl.scenarios.relay.villages import MOST_VILLAGES, Groups
 from uav_marl.world.settings import WorldSettings
 
 # These were chosen on episodes apart from those reported.
-TRIES, ROUNDS, FIRST_ROUNDS = 24, 3, 30
+TRIES, ROUNDS, FIRST_ROUNDS = 24, 10, 30
 SURVEY_EVERY_SLOTS = 10
-SWAY_SAVING = 0.95  # of the most that slow flight can save over hovering
-BATTERY_WORTH = 2  # in slots with everyone online
 DIFFERENT_ROUNDS = 101
 
 
 class Planner(RelayBaseline):
-    """Reliefs go ahead of time because the forecast sees the gap that a returning UAV would leave.
-
-    Where slow flight costs less than hovering, UAVs sway together round their places rather than stand still.
-    """
+    """Reliefs go ahead of time because the forecast sees the gap that a returning UAV would leave."""
 
     def __init__(self, config: WorldSettings) -> None:
         super().__init__(config)
-        costs_j = self.model.slot_costs_j
-        thrifty = int(np.argmax(costs_j <= costs_j[0] - SWAY_SAVING * (costs_j[0] - costs_j.min())))
-        self._sway_m = float(self.model.speeds_mps[thrifty]) * self.config.slot_s
-        self._parked_j = float(costs_j[thrifty])
         self._changes = [Changes(self.model, TRIES, seed) for seed in range(DIFFERENT_ROUNDS)]
 
     def link_bytes(self) -> float:
@@ -40,10 +33,10 @@ class Planner(RelayBaseline):
         sight = self.see(observations)
         goes_on = self.goes_on(sight)
         if not goes_on or sight.slot % SURVEY_EVERY_SLOTS == 0:
-            self._villages = self.villages(sight)
-            self._station_m = grown_stations_m(self.model, self._villages, self.config.uavs.count)
+            self._villages = Groups.among(sight.user_m, self.model.best_reach_m)
+            self._station_m = ranked_tree(self.model, self._villages, self.config.uavs.count).station_m
         planned = self._moved_on(sight) if goes_on else self._first_schedule(sight)
-        forecast = Forecast(self.model, sight, self._villages, self._parked_j)
+        forecast = Forecast(self.model, sight, self._villages, self.pilot.parked_j)
         worlds = np.arange(len(sight.uav_m))
         for turn in range(ROUNDS if goes_on else FIRST_ROUNDS):
             changes = self._changes[(ROUNDS * sight.slot + turn) % DIFFERENT_ROUNDS]
@@ -73,14 +66,4 @@ class Planner(RelayBaseline):
         leaves, swaps = self._planned.leave_slots[:, 0].T < 1, self._planned.swaps[:, 0].T
         lands = leaves & swaps
         goal_m = np.where(lands[..., None], self.model.base_m.values, np.where(leaves[..., None], second_m, first_m))
-        return self.towards(sight, self._swayed_m(sight, goal_m, lands), lands)
-
-    def _swayed_m(self, sight: Sight, goal_m: FloatArray, lands: FloatArray) -> FloatArray:
-        """The goals, with one offset for all UAVs that are about there: the best for the users and the batteries."""
-        model, uav_m = self.model, sight.uav_m[..., :2]
-        there = (length(goal_m - uav_m) < model.step_m) & ~lands
-        options_m = goal_m + self._sway_m * NINE_MOVES[:, None, None] * there[..., None]
-        next_m = self.next_m(sight, options_m)
-        online = (self.nearest_m2(sight, next_m) < model.best_reach_m**2).mean(-1)
-        spent_j = (model.slot_j(length(next_m - uav_m) / self.config.slot_s) * sight.in_the_air).sum(-1)
-        return options_m[(online - BATTERY_WORTH * spent_j / model.full_j).argmax(0), np.arange(len(uav_m))]
+        return self.pilot.swaying_towards(sight, goal_m, lands)

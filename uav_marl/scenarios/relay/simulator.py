@@ -38,6 +38,7 @@ class RelaySimulator(Simulator[RelaySettings]):
         "planner": f"{__package__}.planner:Planner",
     }
     picture = f"{__package__}.picture:RelayPicture"
+    set_network = f"{__package__}.set_network:RelaySetNetwork"
     other_entries: ClassVar[Mapping[str, float]] = {"land": 1}
     Actions = RelayActions
 
