@@ -92,6 +92,8 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         ]
     for name, case in study.all_cases.items():
         parts += [f"## {'Methods' if name == MAIN else escaped(name)}", KEPT_NOTICE * case.keep_layout]
+        if (episodes := base.loc[base["case"] == name, "episodes"].max()) < base["episodes"].max():
+            parts.append(f"This case has {episodes:,} episodes.")
         parts.append(method_table(summary, name, case.columns))
         for file, figure in study.figures.items():
             if figure.case == name:

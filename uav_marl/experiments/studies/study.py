@@ -62,6 +62,7 @@ class Case(Section):
     sweeps: dict[FileName, Sweep] = Field(default_factory=dict)
     keep_layout: Flag = False  # each training seed draws one layout of users, for all its training and testing
     columns: tuple[str, ...] = ()  # the metrics in the report's table; by default all
+    episodes: Count | None = None  # by default the study's
 
     @pydantic.model_validator(mode="after")
     def _whole(self) -> Self:
@@ -204,14 +205,14 @@ class Study(Case):
 
     def points(self) -> Iterator[Point]:
         for name, case in self.all_cases.items():
-            env = str(case.env)
-            yield Point(name, BASE, None, env, case.env_config, case.methods, {}, self.seeds, self.episodes)
+            env, usual = str(case.env), case.episodes or self.episodes
+            yield Point(name, BASE, None, env, case.env_config, case.methods, {}, self.seeds, usual)
             for sweep_name, sweep in case.sweeps.items():
                 methods = {label: method for label, method in case.methods.items() if label not in sweep.skip}
                 retrain = dict.fromkeys(sweep.retrain, sweep.config)
                 for value in sweep.values:
                     settings = merged(case.env_config, with_values({}, {tuple(sweep.key.split(".")): value}))
-                    seeds, episodes = sweep.seeds or self.seeds, sweep.episodes or self.episodes
+                    seeds, episodes = sweep.seeds or self.seeds, sweep.episodes or usual
                     yield Point(name, sweep_name, value, env, settings, methods, retrain, seeds, episodes)
 
 
