@@ -28,9 +28,14 @@ class Planned:
 
 
 @pytest.fixture
-def plan(call):  # noqa: F811
+def plan(call, request):  # noqa: F811
+    """The maps take longer than a small plan, so only tests marked ``maps`` draw them."""
+
     def plan(file, flags="--uavs 1", *more, status=0):
-        printed = call("plan", file, *flags.split(), *more, "--out", "out", status=status)
+        with pytest.MonkeyPatch.context() as patch:
+            for writer in () if request.node.get_closest_marker("maps") else ("maps.draw_map", "page.write_page"):
+                patch.setattr(f"uav_marl.deployment.{writer}", lambda _, path: None)
+            printed = call("plan", file, *flags.split(), *more, "--out", "out", status=status)
         return printed if status else Planned(printed)
 
     return plan

@@ -89,6 +89,7 @@ def test_map_units_are_not_metres(plan, name, crs):
         ("ukrainian-cp1251.csv", "Школа", "cp1251"),
     ],
 )
+@pytest.mark.maps
 def test_names_keep_their_letters(plan, name, word, encoding):
     planned = plan(INPUTS / name)
     assert word in " ".join(planned.users["name"]) and f"read as {encoding}" in planned.printed
@@ -133,6 +134,7 @@ def test_the_city_gets_a_plan_with_progress_that_moves(plan, monkeypatch):
     assert shares == sorted(shares) and np.diff(shares).max() < 0.05 and shares[-1] == 1
 
 
+@pytest.mark.maps
 def test_no_labels_of_the_wide_map_overlap(plan, monkeypatch):
     figures = []
     monkeypatch.setattr("uav_marl.deployment.maps.write_with", lambda path, save, **_: figures.append(save.__self__))

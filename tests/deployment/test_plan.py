@@ -59,6 +59,7 @@ def test_a_small_plan_is_no_worse_than_any_on_a_fine_grid(plan, seed):
     assert plan(site(table.to_csv(index=False)), "--uavs 3").served >= best
 
 
+@pytest.mark.maps
 def test_the_files_agree_with_each_other_and_with_the_simulator(plan):
     planned = plan(EXAMPLE, "--service 0.95")
     table, served = planned.users, planned.users.query("people_served > 0")
@@ -81,6 +82,7 @@ def test_the_files_agree_with_each_other_and_with_the_simulator(plan):
     assert all(plan(EXAMPLE, f"--uavs {fewer}").ratio < 0.95 for fewer in range(1, len(planned.uavs)))
 
 
+@pytest.mark.maps
 def test_a_crowd_is_shared_among_uavs_that_each_give_the_rate(plan):
     # 10 MHz carry at most 88 people at 500 kbit/s, and 85% have demand.
     (row,) = plan(site("x,y,people\n0,0,280\n"), "--uavs 1 --min-rate-kbps 500").users.itertuples()
@@ -119,6 +121,7 @@ def test_a_column_that_may_count_people_must_be_settled(plan):
     assert plan("a.csv", "--uavs 1 --column people=beds").everyone == 50
 
 
+@pytest.mark.maps
 def test_text_stays_text(plan):
     names = ['=HYPERLINK("x")', 'a "b", <i>c</i> $\\x$', "@x", "007"]
     pd.DataFrame(

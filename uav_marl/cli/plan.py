@@ -1,8 +1,7 @@
 """``plan``."""
 
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -10,15 +9,26 @@ from typer import Option
 from uav_marl.cli import options, output
 from uav_marl.config.errors import InputError
 
-if TYPE_CHECKING:
-    from uav_marl.deployment.plans import Plan
 
-FILES = "plan.geojson", "users.csv", "assignments.csv", "map.png", "scenario.yaml"
+def _refuse_idle(needed: str, **flags: Any) -> None:
+    for name in (name for name, value in flags.items() if value is not None and value is not False):
+        raise InputError(f"--{name.replace('_', '-')}: has no effect {needed}")
+
+
+def _check_numbers(least: float, most: float, **flags: float | None) -> None:
+    for name, value in flags.items():
+        if value is not None and not least <= value <= most:
+            bounds = f"{least:g} or more" if value < least and not least else f"from {least:g} to {most:,.0f}"
+            raise InputError(f"--{name.replace('_', '-')}: must be {bounds}, not {value:g}")
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None and value is not False}
 
 
 def plan(
-    file: Annotated[Path, typer.Argument(help="Where people are: CSV, xlsx, JSON, GeoJSON, KML, GPX, GeoPackage…")],
-    out: Annotated[Path, Option(help=f"A folder for {', '.join(FILES)}.")],
+    file: Annotated[Path, typer.Argument(help="Where people are: CSV, xlsx, JSON, GeoJSON, KML, GeoPackage, GeoTIFF…")],
+    out: Annotated[Path, Option(help="A folder for plan.html, map.png, plan.geojson and the other files.")],
     uavs: Annotated[int | None, Option(min=1, max=256, help="Serve the most people with this many.")] = None,
     service: Annotated[float | None, Option(help="Find the fewest UAVs for this service ratio, such as 0.95.")] = None,
     min_rate_kbps: Annotated[float, Option(help="What everyone who is served must get.")] = 64,
@@ -27,6 +37,21 @@ def plan(
     bands: Annotated[
         int | None, Option(min=1, max=256, help="How many there are; cells that overlap need two.")
     ] = None,
+    terrain: Annotated[list[Path] | None, Option(metavar="FILE", help="An elevation raster, or each tile.")] = None,
+    terrain_unit: Annotated[str | None, Option(metavar="metres|feet", help="Of the raster's heights.")] = None,
+    coarse_terrain: Annotated[bool, Option("--coarse-terrain", help="Accept cells over 130 m wide.")] = False,
+    no_fly: Annotated[Path | None, Option(metavar="FILE", help="Polygons over which no UAV may hover.")] = None,
+    base: Annotated[
+        list[str] | None, Option(metavar="LAT,LON", help="Where a link to the outside survives, and UAVs launch.")
+    ] = None,
+    backhaul_m: Annotated[
+        float | None, Option(help="The mesh radio's range in clear air.", show_default="2000")
+    ] = None,
+    backhaul_mbps: Annotated[float | None, Option(help="What one link carries.", show_default="100")] = None,
+    endurance_min: Annotated[float | None, Option(help="A battery's hover time.", show_default="30")] = None,
+    swap_min: Annotated[float | None, Option(help="To change a battery.", show_default="2")] = None,
+    charge_min: Annotated[float | None, Option(help="To charge a battery.", show_default="60")] = None,
+    tethered: Annotated[bool, Option("--tethered", help="UAVs have power from the ground, and stay up.")] = False,
     settings: options.Settings = None,
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=HEADER", help="latitude, longitude, x, y, position, people, name.")
@@ -36,7 +61,7 @@ def plan(
     crs: Annotated[str | None, Option(help="The coordinate system, such as EPSG:32633; local for metres.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="Of a text file, if it is misread.")] = None,
     skip_incomplete: Annotated[
-        bool, Option("--skip-incomplete", help="Leave out rows with no position or count.")
+        bool, Option("--skip-incomplete", help="Leave out rows with no position, count or terrain.")
     ] = False,
     people_per_row: Annotated[int | None, Option(min=1, max=10**7, help="In place of a column of people.")] = None,
     overwrite: options.Overwrite = False,
@@ -46,15 +71,26 @@ def plan(
         raise InputError("give either --uavs or --service")
     if service is not None and not 0 < service <= 1:
         raise InputError(f"--service: must be a share above 0 and at most 1, such as 0.95; not {service:g}")
-    for flag, value in ("--min-rate-kbps", min_rate_kbps), ("--margin-db", margin_db or 0):
-        if not 0 <= value < math.inf:
-            raise InputError(f"{flag}: must be 0 or more, not {value:g}")
+    _check_numbers(0, 1e9, min_rate_kbps=min_rate_kbps, margin_db=margin_db)
+    _check_numbers(0, 1e4, swap_min=swap_min, charge_min=charge_min)
+    _check_numbers(5, 1e4, endurance_min=endurance_min)
+    _check_numbers(100, 1e5, backhaul_m=backhaul_m)
+    _check_numbers(1e-3, 1e6, backhaul_mbps=backhaul_mbps)
+    batteries = {"endurance_min": endurance_min, "swap_min": swap_min, "charge_min": charge_min}
+    if not terrain:
+        _refuse_idle("without --terrain", terrain_unit=terrain_unit, coarse_terrain=coarse_terrain)
+    if not base:
+        _refuse_idle(
+            "without --base", backhaul_m=backhaul_m, backhaul_mbps=backhaul_mbps, tethered=tethered, **batteries
+        )
+    if tethered:
+        _refuse_idle("with --tethered", **batteries)
 
-    from uav_marl.config import files
-    from uav_marl.deployment import maps, outputs
-    from uav_marl.deployment.budget import Budget, default_margin_db
+    from uav_marl.deployment import summary
+    from uav_marl.deployment.folder import PlanFolder
     from uav_marl.deployment.plans import Planner
-    from uav_marl.deployment.site import open_site, radio_settings
+    from uav_marl.deployment.request import Request
+    from uav_marl.deployment.site import radio_settings
 
     columns = options.split_pairs(column, "--column")
     if twice := [role for role, names in columns.items() if len(names) > 1]:
@@ -65,36 +101,25 @@ def plan(
         "sheet": sheet, "crs": crs, "encoding": encoding,
         "skip_incomplete": skip_incomplete, "people_per_row": people_per_row,
     }  # fmt: skip
-    site = open_site(file, reading, radio_settings(options.parse_settings(settings), indoor))
-    budget = Budget(site.config, min_rate_kbps, default_margin_db(site.config) if margin_db is None else margin_db)
-    budget.check_reach()
-    files.spare_inputs(out / name for name in FILES)
-    files.claim_folder(out, FILES, overwrite, outputs.earlier_files(out, FILES))
+    site, budget, airspace = Request(
+        file,
+        reading,
+        radio_settings(options.parse_settings(settings), indoor),
+        min_rate_kbps,
+        margin_db,
+        terrain=_given(path=terrain or None, unit=terrain_unit, coarse=coarse_terrain),
+        no_fly=no_fly,
+        bases=base or [],
+        mesh=_given(range_m=backhaul_m, link_mbps=backhaul_mbps),
+        endurance=_given(hover_min=endurance_min, swap_min=swap_min, charge_min=charge_min, tethered=tethered),
+    ).opened()
+    folder = PlanFolder(out, site, overwrite)
     with output.progress() as update:
         update("planning", 0, f"{site.people.sum():,} people")
-        planner = Planner(site, budget, bands, lambda share, note: update("planning", share, note))
+        planner = Planner(site, budget, airspace, bands, lambda share, note: update("planning", share, note))
         made = planner.for_fleet(uavs) if uavs else planner.for_service(service or 1)
-        outputs.write_files(made, out)
-        maps.draw_map(made, out / "map.png")
+        folder.write(made)
         update("planning", 1, "done")
-    _print_plan(made)
-    print(f"Wrote {', '.join(FILES)} in {out}")
-
-
-def _print_plan(made: "Plan") -> None:
-    from uav_marl.deployment import summary
-    from uav_marl.deployment.outputs import uav_table
-
-    print(*summary.of_the_site(made.site), "", *summary.of_the_radio(made.budget), "", sep="\n")
-    place_m = made.position_m - made.site.offset_m
-    degrees = made.site.places.projection is not None
-    places = made.site.places.to_degrees(place_m)[:, ::-1] if degrees else place_m
-    columns = "altitude_m", "reach_m", "band", "people"
-    output.print_table(
-        ["uav", *(("latitude", "longitude") if degrees else ("x", "y")), *columns],
-        (
-            [uav["uav"], *(f"{one:.{6 if degrees else 1}f}" for one in place), *(uav[name] for name in columns)]
-            for uav, place in zip(uav_table(made), places, strict=True)
-        ),
-    )
-    print("", *summary.of_the_result(made), sep="\n")
+    print(*summary.of_the_site(made), "", *summary.of_the_radio(made.budget), "", sep="\n")
+    output.print_table(*summary.stations(made))
+    print("", *summary.of_the_result(made), f"Wrote {', '.join(folder.names)} in {out}", sep="\n")

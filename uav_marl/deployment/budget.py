@@ -1,5 +1,6 @@
 """The link budget: how far a UAV reaches, and how much of its band a person takes."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import ndtr
 
 from uav_marl.config.errors import InputError
 from uav_marl.physics.arrays import FloatArray
-from uav_marl.physics.channel import practical_efficiency
+from uav_marl.physics.channel import HANDSET_M, practical_efficiency
 from uav_marl.physics.units import from_db
 from uav_marl.scenarios.coverage.model import CoverageModel
 from uav_marl.scenarios.coverage.settings import CoverageSettings
@@ -15,6 +16,7 @@ from uav_marl.world.link_budget import MARGIN_DEVIATIONS, UPLINK_BUDGET_DB
 
 INDOOR_LOSS_DB = 12
 
+SAMPLES_PER_CELL = 4  # of the terrain
 STEPS = 2048  # of the tables over distance
 _SHADOWS = np.linspace(-5, 5, 401)  # in standard deviations
 
@@ -80,3 +82,20 @@ class Budget:
         mean, mean_square = need @ weights, np.square(need) @ weights
         # Near the threshold few links hold, and those that fail take no band. That must not make the rim look cheap.
         return np.maximum.accumulate(mean + np.sqrt(np.maximum(mean_square - mean**2, 0) * mean)).clip(1e-12, 1)
+
+    def hills_db(self, uav_m: FloatArray, point_m: FloatArray, rough: bool = False) -> FloatArray:
+        """What the terrain adds to links between ``[..., 2]``. Unless ``rough``, no finer sampling would find more."""
+        if not (terrain := self.config.ground):
+            return np.zeros(np.broadcast_shapes(uav_m.shape, point_m.shape)[:-1])
+        ends = terrain.ends(uav_m, self.height_m), terrain.ends(point_m, HANDSET_M)
+        return terrain.loss_db(*ends, self.config.carrier_ghz, 1 if rough else SAMPLES_PER_CELL, cautious=not rough)
+
+    @functools.cached_property
+    def _by_distance(self) -> tuple[FloatArray, FloatArray]:
+        distance_m = np.append(np.linspace(0, self.reach_m, STEPS), np.geomspace(1.01 * self.reach_m, 1e7, STEPS))
+        return -self.snr_db(distance_m), distance_m
+
+    def as_far_as_m(self, horizontal_m: FloatArray, hills_db: FloatArray) -> FloatArray:
+        """How long a link over flat ground would be that had the same loss."""
+        far_m = np.interp(hills_db - self.snr_db(horizontal_m), *self._by_distance)
+        return np.where(hills_db > 0, np.maximum(far_m, horizontal_m), horizontal_m)

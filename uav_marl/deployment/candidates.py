@@ -5,10 +5,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from uav_marl.deployment.ground import Ground
-from uav_marl.physics.arrays import FloatArray, IntArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, IntArray
 
 MOST_PAIRS, MOST_POINTS = 3000, 3000
 PAIR_LINKS = 150_000  # where each place reaches many points, fewer pairs are tried
+GRID_LINKS = 400_000
 
 
 def _places_m(ground: Ground) -> FloatArray:
@@ -32,16 +33,31 @@ def _places_m(ground: Ground) -> FloatArray:
     if len(paired) < len(ground.people):
         step_m = radius_m / 3
         places_m.append(np.unique(np.rint(ground.point_m / step_m), axis=0) * step_m)
-    return np.concatenate(places_m).clip(0, ground.budget.config.area_m)
+    if ground.airspace.is_plain:
+        return np.concatenate(places_m).clip(0, ground.budget.config.area_m)
+    place_m = np.concatenate([*places_m, _grid_m(ground)]).round(2).clip(0, ground.budget.config.area_m)
+    return place_m[ground.airspace.allows(place_m)]
+
+
+def _grid_m(ground: Ground) -> FloatArray:
+    """All round the points, as finely as their number allows: where reach is no circle, any place may be best."""
+    steps = int(np.clip(np.sqrt(GRID_LINKS / (np.pi * len(ground.people))), 3, 20))
+    around = np.argwhere(np.hypot(*np.ogrid[-steps : steps + 1, -steps : steps + 1]) <= steps) - steps
+    step_m = ground.reach_m / steps
+    nodes = np.unique(np.unique(np.rint(ground.point_m / step_m) @ [1, 1j])[:, None] + around @ [1, 1j])
+    return step_m * np.stack([nodes.real, nodes.imag], -1)
 
 
 class Candidates:
     """``distance_m`` is ``[place, point]`` for the points in reach, with each place's nearest first."""
 
-    def __init__(self, ground: Ground) -> None:
-        self.ground, self.place_m = ground, _places_m(ground)
+    def __init__(self, ground: Ground, place_m: FloatArray | None = None) -> None:
+        self.ground, self.place_m = ground, _places_m(ground) if place_m is None else place_m
         self.tree = KDTree(self.place_m)
         near = self.tree.sparse_distance_matrix(ground.tree, ground.reach_m, output_type="ndarray")
+        for start in range(0, len(near), GRID_LINKS) if ground.airspace.terrain else ():
+            some = near[start : start + GRID_LINKS]
+            some["v"] = ground.link_m(self.place_m[some["i"]], some["j"])
         near = near[near["v"] + ground.spread_m[near["j"]] <= ground.reach_m]
         near = near[np.argsort(near["i"] + near["v"] / (2 * ground.reach_m), kind="stable")]
         starts = near["i"].searchsorted(np.arange(len(self.place_m) + 1))
@@ -53,6 +69,29 @@ class Candidates:
 
     def reaching(self, points: IntArray) -> IntArray:
         return np.flatnonzero(np.bincount(self._places_of[:, points].indices, minlength=1))
+
+    def reach_all(self, points: IntArray) -> BoolArray:
+        """Which places do."""
+        return np.bincount(self._places_of[:, points].indices, minlength=len(self.place_m)) == len(points)
+
+    def groups(self, waiting: IntArray) -> FloatArray:
+        """A number for each place, which is the same for those that reach the same waiting people."""
+        marks = np.random.default_rng(0).integers(2**36, size=len(waiting)) * (waiting > 0)
+        return self._summed(np.ones_like(self.distance_m.data), marks)
+
+    def nearness(self, weights: FloatArray) -> FloatArray:
+        """For each place, the sum of the points' weights, each counted the less the further off it is."""
+        return self._summed(1 - self.distance_m.data / self.ground.reach_m, weights)
+
+    def _summed(self, of_links: FloatArray, of_points: FloatArray) -> FloatArray:
+        links = self.distance_m
+        return sparse.csr_array((of_links, links.indices, links.indptr), links.shape) @ of_points
+
+    def left_by(self, place: int, waiting: IntArray) -> IntArray:
+        """Those who would still wait, after a UAV there."""
+        links, left = self.distance_m[[place]], waiting.copy()
+        left[links.indices] -= self.ground.nearest_first(links.data[None], waiting[links.indices])[0]
+        return left
 
     def gains(self, waiting: IntArray) -> FloatArray:
         """The worth of one more UAV at each place. Only those near a change are worked out again."""

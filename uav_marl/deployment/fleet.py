@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from uav_marl.deployment.backhaul import Mesh
 from uav_marl.deployment.ground import SLACK_M, Ground
 from uav_marl.physics.arrays import BoolArray, FloatArray, IntArray
 
@@ -18,6 +19,7 @@ class Station(NamedTuple):
     points: IntArray = NOBODY
     people: IntArray = NOBODY  # of each of the points
     worth: float = 0
+    parent: int = -1  # the node of the mesh that it links to, which is an earlier UAV or a base
 
 
 @dataclass
@@ -46,15 +48,45 @@ class Stations:
     def taken(self) -> int:
         return int(self.ground.people.sum() - self.waiting.sum())
 
+    @property
+    def mesh(self) -> Mesh | None:
+        return self.ground.airspace.mesh
+
+    def node_m(self, node: int) -> FloatArray:
+        assert self.mesh
+        return self.stations[node].position_m if node >= 0 else self.mesh.base_m[~node]
+
+    def neighbours(self, uav: int) -> list[int]:
+        """The nodes that it has links to."""
+        return [self.stations[uav].parent, *(one for one, station in enumerate(self.stations) if station.parent == uav)]
+
+    def routes(self) -> BoolArray:
+        """``[link, uav]``: whether the link from a UAV to its parent carries another's people, or its own."""
+        by_uav = np.eye(len(self.stations), dtype=bool)
+        for uav, station in enumerate(self.stations):
+            if station.parent >= 0:
+                by_uav[uav] |= by_uav[station.parent]
+        return by_uav.T
+
+    def carried(self) -> IntArray:
+        """How many people each UAV's link carries."""
+        return self.routes() @ np.array([station.people.sum() for station in self.stations], int)
+
+    def rooms(self) -> FloatArray:
+        """How many more people each UAV's way to a base can carry."""
+        if not self.mesh:
+            return np.full(len(self.stations), np.inf)
+        return self.mesh.most_people - (self.routes() * self.carried()[:, None]).max(0, initial=0)
+
     def distance_m(self, uav: int) -> FloatArray:
         """To each of its points."""
         station = self.stations[uav]
-        return np.linalg.norm(self.ground.point_m[station.points] - station.position_m, axis=1)
+        return self.ground.link_m(station.position_m, station.points)
 
     def release(self, uav: int) -> None:
         station = self.stations[uav]
         self.waiting[station.points] += station.people
-        self.stations[uav] = Station(station.position_m, station.band)
+        self.stations[uav] = Station(station.position_m, station.band, parent=station.parent)
 
     def take(self, uav: int, points: IntArray, people: IntArray) -> None:
         """For a UAV that has nobody."""
@@ -68,10 +100,14 @@ class Stations:
         return np.argsort(cdist(self.position_m[[uav]], self.position_m)[0], kind="stable")[:most].tolist()
 
     def free_band(self, uav: int, option_m: FloatArray) -> tuple[BoolArray, IntArray]:
-        """Where the UAV may hover, apart from the others and on a band that none with an overlapping cell has."""
+        """Where the UAV may hover: apart from the others, with its links, on a band that no overlapping cell has."""
         others = [index for index in range(len(self.stations)) if index != uav]
         gap_m = cdist(option_m, self.position_m[others])
         apart = (gap_m >= self.ground.budget.config.uavs.min_separation_m + SLACK_M).all(1)
+        apart &= self.ground.airspace.allows(option_m)
+        if (mesh := self.mesh) and uav < len(self.stations):
+            nodes = np.stack([mesh.ends(self.node_m(node), node < 0) for node in self.neighbours(uav)])
+            apart[apart] = mesh.holds(nodes[:, None], mesh.ends(option_m[apart])).all(0)
         if self.bands is None:
             return apart, np.zeros(len(option_m), int)
         used = np.eye(self.bands)[[self.stations[index].band for index in others]]
@@ -80,6 +116,8 @@ class Stations:
 
     def move(self, uav: int, option_m: FloatArray) -> bool:
         """Sends it to the best of these places, for its own and the waiting people. False if it may go to none."""
+        if not self.ground.airspace.is_plain:
+            option_m = option_m.round(2)  # as it will be written, since a centimetre can decide a link
         option_m = option_m.clip(0, self.ground.budget.config.area_m)
         allowed, band = self.free_band(uav, option_m)
         if allowed.any():
@@ -97,9 +135,9 @@ class Stations:
         points = ground.near(option_m[:1], cdist(option_m[:1], option_m).max())
         points = points[self.waiting[points] > 0]
         distance_m = ground.distance_m(option_m, points)
-        people = ground.nearest_first(distance_m, self.waiting[points])
+        people = ground.nearest_first(distance_m, self.waiting[points], self.rooms()[uav])
         best = ground.worth(distance_m, people).argmax()
-        self.stations[uav] = Station(option_m[best], int(band[best]))
+        self.stations[uav] = Station(option_m[best], int(band[best]), parent=self.stations[uav].parent)
         self.take(uav, points, people[best])
 
 

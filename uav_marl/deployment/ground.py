@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from uav_marl.deployment.airspace import Airspace
 from uav_marl.deployment.budget import STEPS, Budget
 from uav_marl.physics.arrays import FloatArray, IntArray
 
@@ -22,9 +23,13 @@ ROOMY_LOAD, FULL_FLAW = 0.8, 0.006  # for each person by which a UAV's load pass
 
 @dataclass
 class Ground:
-    """A point may stand for the rows within ``spread_m`` of it, and is in reach only if they all are."""
+    """A point may stand for the rows within ``spread_m`` of it, and is in reach only if they all are.
+
+    Over terrain, a link's distance is that at which flat ground would give the same loss.
+    """
 
     budget: Budget
+    airspace: Airspace
     point_m: FloatArray  # [point, 2]
     people: IntArray
     spread_m: FloatArray
@@ -32,6 +37,7 @@ class Ground:
 
     def __post_init__(self) -> None:
         self.tree, self.reach_m = KDTree(self.point_m), self.budget.reach_m - SLACK_M
+        self.rough = self.spread_m.max() > 0.01  # its rows are then checked one by one in the end
         distance_m = np.linspace(0, self.reach_m, STEPS + 1)
         snr_db = self.budget.snr_db(distance_m)
         self._load, self._miss = self.budget.load(snr_db), 1 - self.budget.link_chance(snr_db)
@@ -46,7 +52,17 @@ class Ground:
     def distance_m(self, position_m: FloatArray, points: IntArray) -> FloatArray:
         """``[position, point]``; infinite out of reach."""
         distance_m = cdist(position_m, self.point_m[points])
+        if self.airspace.terrain:
+            near = (distance_m <= self.reach_m).nonzero()
+            distance_m[near] = self.link_m(position_m[near[0]], points[near[1]])
         return np.where(distance_m + self.spread_m[points] <= self.reach_m, distance_m, np.inf)
+
+    def link_m(self, position_m: FloatArray, points: IntArray) -> FloatArray:
+        """The distance to each point, from one position or from one for each."""
+        horizontal_m = np.linalg.norm(self.point_m[points] - position_m, axis=1)
+        if not self.airspace.terrain:
+            return horizontal_m
+        return self.budget.as_far_as_m(horizontal_m, self.budget.hills_db(position_m, self.point_m[points], self.rough))
 
     def links(self, distance_m: FloatArray) -> tuple[FloatArray, FloatArray]:
         """For one person at each distance: the share of the band, and the worth, which is just below 1."""
@@ -59,13 +75,14 @@ class Ground:
         load, worth = self.links(distance_m)
         return np.vecdot(people, worth) - self.full_cost * np.maximum(np.vecdot(people, load) - ROOMY_LOAD, 0)
 
-    def nearest_first(self, distance_m: FloatArray, free: IntArray) -> IntArray:
-        """How many ``free`` people a UAV takes at each ``[position, point]``, until its band is used up."""
+    def nearest_first(self, distance_m: FloatArray, free: IntArray, most: float = np.inf) -> IntArray:
+        """How many ``free`` people a UAV takes at each ``[position, point]``, until its band or ``most`` is used up."""
         load, people = self.links(distance_m)[0], free * np.isfinite(distance_m)
-        if len(over := np.flatnonzero(np.vecdot(people, load) > 1)):
+        if len(over := np.flatnonzero((np.vecdot(people, load) > 1) | (people.sum(1) > most))):
             at = over[:, None], np.argsort(distance_m[over], 1, kind="stable")
-            used = people[at] * load[at]
-            people[at] = np.floor((1 + 1e-9 - (used.cumsum(1) - used)) / load[at]).clip(0, people[at])
+            used, before = people[at] * load[at], people[at].cumsum(1) - people[at]
+            fit = np.minimum(np.floor((1 + 1e-9 - (used.cumsum(1) - used)) / load[at]), most - before)
+            people[at] = fit.clip(0, people[at])
         return people
 
     def gathered(self) -> tuple["Ground", IntArray]:
@@ -78,4 +95,5 @@ class Ground:
                 break
         spread_m = np.zeros(len(centre_m))
         np.maximum.at(spread_m, joins, np.linalg.norm(self.point_m - centre_m[joins], axis=1))
-        return Ground(self.budget, centre_m, np.bincount(joins, self.people).astype(int), spread_m), joins
+        people = np.bincount(joins, self.people).astype(int)
+        return Ground(self.budget, self.airspace, centre_m, people, spread_m), joins

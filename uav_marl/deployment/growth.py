@@ -32,11 +32,20 @@ _STEPS = _spiral(np.append(0, np.geomspace(0.001, 0.5, 47)))  # in reaches
 _ASIDE = _spiral(0.5 * np.sqrt(np.arange(8 * MAX_UAVS)))  # in separations
 
 
-def _place(fleet: Stations, uav: int, place_m: FloatArray) -> bool:
+def place(fleet: Stations, uav: int, place_m: FloatArray) -> bool:
     """At a place, or as near to it as the others allow."""
     gap_m = fleet.ground.budget.config.uavs.min_separation_m + SLACK_M
     option_m = (place_m + gap_m * _ASIDE[: 8 * len(fleet.stations)]).clip(0, fleet.ground.budget.config.area_m)
     return fleet.move(uav, option_m[fleet.free_band(uav, option_m)[0]][:1])
+
+
+def flaws(fleet: Stations) -> FloatArray:
+    """For each point, how much worth its people lose to weak links and full UAVs."""
+    lost = np.zeros(len(fleet.ground.people))
+    for index, station in enumerate(fleet.stations):
+        lost[station.points] += station.people * (1 - station.worth / max(1, station.people.sum()))
+        lost[station.points] += station.people * (1 - fleet.ground.links(fleet.distance_m(index))[1])
+    return lost
 
 
 def _add(fleet: Stations, candidates: Candidates) -> bool:
@@ -45,14 +54,10 @@ def _add(fleet: Stations, candidates: Candidates) -> bool:
     gains = candidates.gains(fleet.waiting)
     place_m = candidates.place_m[(order := np.argsort(-gains, kind="stable"))[gains[order] > 0]]
     if fleet.stations and not len(place_m):
-        flaws = np.zeros(len(ground.people))
-        for index, station in enumerate(fleet.stations):
-            flaws[station.points] += station.people * (1 - station.worth / max(1, station.people.sum()))
-            flaws[station.points] += station.people * (1 - ground.links(fleet.distance_m(index))[1])
-        place_m = ground.point_m[np.argsort(-flaws, kind="stable")]
+        place_m = ground.point_m[np.argsort(-flaws(fleet), kind="stable")]
     fleet.stations.append(Station(np.zeros(2)))
     open_m = place_m[fleet.free_band(uav, place_m)[0]] if fleet.bands else place_m[:0]
-    if any(_place(fleet, uav, one_m) for one_m in [*place_m[: 1 if fleet.bands else TRIES], *open_m[:1]]):
+    if any(place(fleet, uav, one_m) for one_m in [*place_m[: 1 if fleet.bands else TRIES], *open_m[:1]]):
         return True
     fleet.stations.pop()
     return False
@@ -67,7 +72,7 @@ def _slide(fleet: Stations, uav: int) -> None:
             return
 
 
-def _settled(fleet: Stations, uavs: list[int]) -> Stations:
+def settled(fleet: Stations, uavs: list[int]) -> Stations:
     """Shares people out among these UAVs, and moves each to suit its share, in turns. It is never the worse for it."""
     for _ in range(ROUNDS):
         share_out(trial := fleet.copy(), uavs)
@@ -91,20 +96,20 @@ def _rearranged(fleet: Stations, candidates: Candidates) -> Stations:
             first = len(trial.stations)
             for one_m in place_m:
                 trial.stations.append(Station(one_m))
-                if not _place(trial, len(trial.stations) - 1, one_m):
+                if not place(trial, len(trial.stations) - 1, one_m):
                     return fleet
             if len(trial.stations) < count and not all(
                 _add(trial, candidates) for _ in range(count - len(trial.stations))
             ):
                 return fleet
-            return max(fleet, _settled(trial, list(range(first, count))), key=lambda one: one.worth)
+            return max(fleet, settled(trial, list(range(first, count))), key=lambda one: one.worth)
     return fleet
 
 
 def _grown(fleet: Stations, candidates: Candidates) -> Stations | None:
     if not _add(fleet := fleet.copy(), candidates):
         return None
-    fleet = _settled(fleet, fleet.nearest(len(fleet.stations) - 1, NEIGHBOURS))
+    fleet = settled(fleet, fleet.nearest(len(fleet.stations) - 1, NEIGHBOURS))
     return _rearranged(fleet, candidates) if fleet.waiting.any() else fleet
 
 
@@ -141,7 +146,7 @@ def fleets(ground: Ground, bands: int | None) -> Iterator[Stations]:
             options.insert(0, _within(unlimited, bands))
             misses = 0 if options[0] else misses + 1
         if packed and (packed := _packed(packed, candidates)):
-            options.append(_settled(packed, packed.nearest(len(packed.stations) - 1, NEIGHBOURS)))
+            options.append(settled(packed, packed.nearest(len(packed.stations) - 1, NEIGHBOURS)))
         if (best := max(filter(None, options), key=lambda one: one.worth, default=None)) is None:
             return
         yield (fleet := best)

@@ -8,16 +8,20 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+from scipy.ndimage import zoom
 
 from uav_marl.config.files import write_with
+from uav_marl.deployment.backdrop import backdrop, backdrop_key, no_fly_rings_m, size_px
 from uav_marl.deployment.plans import Plan
 from uav_marl.drawing.maps import draw_people, draw_uavs
-from uav_marl.drawing.style import GRID, INK, SERVED, TROUBLE
+from uav_marl.drawing.relief import pixels_m
+from uav_marl.drawing.style import GRID, INK, NO_FLY, PAPER, SERVED, TROUBLE
 from uav_marl.physics.arrays import FloatArray
 
 NAMES = "#555555"
@@ -81,6 +85,31 @@ def _sizes_pt2(plan: Plan, people: FloatArray) -> FloatArray:
     return np.maximum(largest_pt2 * people / plan.site.people.max(), min(10, largest_pt2))
 
 
+def _airspace(axes: Axes, plan: Plan) -> None:
+    site = plan.site
+    if plan.airspace.terrain:
+        area_m = np.array(site.config.area_m)
+        low, high = _on_map(plan, np.array([0 * area_m, area_m]))
+        # Projecting every pixel would take longer than drawing the map.
+        degrees = low + pixels_m(high - low, *size_px(area_m))
+        some = np.stack(np.meshgrid(*np.linspace(degrees[0, 0], degrees[-1, -1], 33).T))
+        zooms = np.divide(degrees.shape[:2], 33)
+        pixel_m = (
+            np.stack([zoom(one, zooms, order=1, mode="nearest") for one in site.places.projection(*some)], -1)
+            + site.offset_m
+        )
+        axes.imshow(backdrop(plan, pixel_m), extent=(low[0], high[0], low[1], high[1]), zorder=0)
+        for label, colour in backdrop_key(plan).items():
+            axes.plot([], "s", color=colour, markersize=8, label=label)
+    if plan.airspace.mesh:
+        axes.add_collection(
+            LineCollection(list(_on_map(plan, plan.backhaul_m)), color=INK, linewidth=1, label="backhaul")
+        )
+        axes.plot(*_on_map(plan, site.base_m).T, "s", color=INK, markeredgecolor=PAPER, markersize=8, label="base")
+    if rings := [_on_map(plan, ring_m) for ring_m in no_fly_rings_m(plan)]:
+        axes.add_collection(LineCollection(rings, color=NO_FLY, linestyle="--", linewidth=1.2, label="no-fly zone"))
+
+
 def _map(axes: Axes, plan: Plan) -> None:
     site, taken, point = plan.site, plan.taken, _on_map(plan, plan.site.point_m)
     # A place that is served in part is a blue disc inside an orange one.
@@ -90,13 +119,19 @@ def _map(axes: Axes, plan: Plan) -> None:
     ):
         sizes_pt2 = _sizes_pt2(plan, shown)[people > 0]
         draw_people(axes, point[people > 0], sizes_pt2, colour, f"{people.sum():,} {label}", zorder=layer)
-    draw_uavs(axes, plan.position_m, plan.budget.reach_m, lambda position_m: _on_map(plan, position_m))
+    reach_m = None if plan.airspace.terrain else plan.budget.reach_m
+    draw_uavs(axes, plan.position_m, reach_m, lambda position_m: _on_map(plan, position_m))
+    _airspace(axes, plan)
     legend = axes.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, handletextpad=0, frameon=False
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1, handletextpad=0.3, frameon=False
     )
     for handle in legend.legend_handles[:2]:
         handle.set_sizes([40])  # type: ignore[union-attr]
     _frame(axes, plan)
+
+
+def shortened(name: str) -> str:
+    return name[: MOST_LETTERS - 1] + "…" if len(name) > MOST_LETTERS else name
 
 
 def _labels(axes: Axes, plan: Plan, fonts: list[str]) -> None:
@@ -107,7 +142,7 @@ def _labels(axes: Axes, plan: Plan, fonts: list[str]) -> None:
     names = table.cells("name") if "name" in table.roles and len(point) <= 20 * MOST_LABELS else []
     letters = {chr(code) for font in fonts for code in font_manager.get_font(font_manager.findfont(font)).get_charmap()}
     wanted = [
-        (point[row], radius_pt[row], name[: MOST_LETTERS - 1] + "…" if len(name) > MOST_LETTERS else name, NAMES)
+        (point[row], radius_pt[row], shortened(name), NAMES)
         for row in np.argsort(-site.people, kind="stable")[: MOST_LABELS if names else 0]
         if (name := " ".join(names[row].split())) and set(name) <= letters
     ]

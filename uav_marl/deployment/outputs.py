@@ -1,4 +1,4 @@
-"""A plan's files: ``plan.geojson``, ``users.csv``, ``assignments.csv`` and ``scenario.yaml``."""
+"""A plan's data: ``plan.geojson``, ``users.csv`` and ``assignments.csv``."""
 
 import json
 from collections.abc import Iterable
@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 from scipy.spatial import KDTree
 
 from uav_marl.config.files import write, write_csv
-from uav_marl.config.sections import merged
 from uav_marl.deployment.plans import Plan
+from uav_marl.deployment.tables import base_table, link_table, uav_table
+from uav_marl.geo.terrain import NO_LINK_DB
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.world.link_budget import RELIABILITY
+
+FORMAT_1_FILES = "plan.geojson", "users.csv", "map.png", "scenario.yaml"  # whose plans do not list them
+FILES = *FORMAT_1_FILES, "assignments.csv", "plan.html", "plan.kml", "relay.yaml"
 
 
 def _distinct(names: Iterable[str], reserved: Iterable[str]) -> list[str]:
@@ -32,22 +35,27 @@ def _distinct(names: Iterable[str], reserved: Iterable[str]) -> list[str]:
 def _results(plan: Plan) -> dict[str, Any]:
     """Where several UAVs share a row, ``uav`` takes the most of it, and the SNR and the rate are the worst."""
     site, promise, taken = plan.site, plan.promise, plan.taken
-    links = pd.DataFrame(vars(promise)).sort_values("people", ascending=False, kind="stable").groupby("row")
-    rows = links.agg({"uav": "first", "snr_db": "min", "low_rate_kbps": "min", "chance": "min"}).reindex(
-        range(len(taken))
-    )
-    best_snr_db = plan.budget.snr_db(KDTree(plan.position_m).query(site.point_m)[0])
+    links = pd.DataFrame(vars(promise)).sort_values("people", ascending=False, kind="stable")
+    links["hills_db"] = plan.budget.hills_db(plan.position_m[links["uav"]], site.point_m[links["row"]])
+    worst = {"snr_db": "min", "hills_db": "max", "low_rate_kbps": "min", "chance": "min"}
+    rows = links.groupby("row").agg({"uav": "first", **worst}).reindex(range(len(taken)))
+    away_m, nearest = KDTree(plan.position_m).query(site.point_m[left_out := taken == 0])
+    hills_db = plan.budget.hills_db(plan.position_m[nearest], site.point_m[left_out], rough=True).astype(float)
+    hills_db[hills_db == NO_LINK_DB] = np.nan
+    rows["hills_db"] = rows["hills_db"].astype(float)
+    rows.loc[left_out, ["snr_db", "hills_db"]] = np.stack([plan.budget.snr_db(away_m) - hills_db, hills_db], -1)
     with np.errstate(invalid="ignore"):
         chance = plan.by_row(promise.people * promise.chance) / site.people
     return {
         "uav": [None if np.isnan(uav) else f"uav_{uav:.0f}" for uav in rows["uav"]],
         "people_served": taken,
-        "snr_db": np.where(taken > 0, rows["snr_db"], best_snr_db).round(2),
+        "snr_db": rows["snr_db"].to_numpy().round(2),
         "rate_p5_kbps": rows["low_rate_kbps"].fillna(0).to_numpy().round(1),
         "chance": chance.round(4),
         "enough": (taken == site.people) & ~(rows["chance"].to_numpy() < RELIABILITY),
         "x_m": site.point_m[:, 0].round(2),
         "y_m": site.point_m[:, 1].round(2),
+        "terrain_loss_db": rows["hills_db"].to_numpy().round(2),
     }
 
 
@@ -65,55 +73,46 @@ def user_table(plan: Plan) -> pd.DataFrame:
     return users.assign(row=users.index)
 
 
-def _features(plan: Plan, position_m: FloatArray, properties: list[dict[Any, Any]]) -> list[dict[str, Any]]:
-    """A file in metres has no place on the earth, so its features have no geometry, only ``x_m`` and ``y_m``."""
+def _features(plan: Plan, role: str, position_m: FloatArray, rows: list[dict[Any, Any]]) -> list[dict[str, Any]]:
+    """Points, or lines if each row has two positions. A file in metres has no place on the earth, so no geometry."""
     places = plan.site.places
-    points: list[Any] = [None] * len(position_m)
+    shapes: list[Any] = [None] * len(position_m)
     if places.projection:
-        points = [
-            {"type": "Point", "coordinates": one}
-            for one in places.to_degrees(position_m - plan.site.offset_m).round(7).tolist()
-        ]
+        degrees = places.to_degrees(position_m.reshape(-1, 2) - plan.site.offset_m).reshape(position_m.shape)
+        kind = "Point" if position_m.ndim == 2 else "LineString"
+        shapes = [{"type": kind, "coordinates": one} for one in degrees.round(8).tolist()]
     return [
-        {"type": "Feature", "geometry": point, "properties": own} for point, own in zip(points, properties, strict=True)
+        {"type": "Feature", "geometry": shape, "properties": {"role": role, **row}}
+        for shape, row in zip(shapes, rows, strict=True)
     ]
 
 
-def uav_table(plan: Plan) -> list[dict[str, Any]]:
-    people = np.bincount(plan.promise.uav, plan.promise.people, len(plan.position_m)).astype(int).tolist()
-    return [
-        {
-            "uav": f"uav_{index}",
-            "altitude_m": plan.budget.height_m,
-            "reach_m": round(plan.budget.reach_m, 1),
-            "people": people[index],
-            "band": plan.band[index] + 1,
-            "x_m": x_m,
-            "y_m": y_m,
-        }
-        for index, (x_m, y_m) in enumerate(plan.position_m.tolist())
-    ]
-
-
-def earlier_files(folder: Path, names: Iterable[str]) -> list[str]:
-    """Those that belong to a plan in the folder. A plan that has no bands had no ``assignments.csv`` either."""
+def earlier_files(folder: Path) -> list[str]:
+    """Those that belong to a plan in the folder."""
     try:
-        first = json.loads((folder / "plan.geojson").read_bytes())["features"][0]["properties"]
-        is_plan = first["role"] == "uav" and {"altitude_m", "reach_m", "people"} <= first.keys()
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-    return [name for name in names if is_plan and (name != "assignments.csv" or "band" in first)]
+        collection = json.loads((folder / "plan.geojson").read_bytes())
+        first = collection["features"][0]["properties"]
+        if first["role"] == "uav" and {"altitude_m", "reach_m", "people"} <= first.keys():
+            return [name for name in FILES if name in collection.get("files", FORMAT_1_FILES)]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        pass
+    return []
 
 
-def write_files(plan: Plan, folder: Path) -> None:
-    """``plan.geojson`` comes first, since it marks the folder as a plan's."""
+def write_data(plan: Plan, folder: Path, files: list[str]) -> None:
+    """``plan.geojson`` comes first, since it marks the folder as a plan's, and names all its ``files``."""
     users = user_table(plan)
     planned = users[users["skipped"].isna()].drop(columns="skipped")
     rows = planned.astype(object).where(planned.notna(), None).to_dict("records")
-    features = _features(plan, plan.position_m, [{"role": "uav", **one} for one in uav_table(plan)])
-    features += _features(plan, plan.site.point_m, [{"role": "users", **row} for row in rows])
+    features = _features(plan, "uav", plan.position_m, uav_table(plan))
+    features += _features(plan, "base", plan.site.base_m, base_table(plan))
+    features += _features(plan, "backhaul", plan.backhaul_m, link_table(plan))
+    features += _features(plan, "users", plan.site.point_m, rows)
     lines = ",\n".join(json.dumps(feature, ensure_ascii=False, allow_nan=False) for feature in features)
-    write(folder / "plan.geojson", f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n')
+    write(
+        folder / "plan.geojson",
+        f'{{"type": "FeatureCollection", "files": {json.dumps(files)}, "features": [\n{lines}\n]}}\n',
+    )
     write_csv(users, folder / "users.csv", "utf-8-sig", digits=10)  # without the mark, Excel misreads UTF-8
 
     links = pd.DataFrame(
@@ -121,9 +120,3 @@ def write_files(plan: Plan, folder: Path) -> None:
     )
     links = links.sort_values(["row", "uav"])
     write_csv(links.assign(uav="uav_" + links["uav"].astype(str)), folder / "assignments.csv")
-
-    start_m = [[*place_m, plan.budget.height_m] for place_m in plan.position_m.tolist()]
-    scenario = {"env": "coverage_v0", "env_config": merged(plan.site.settings, {"uavs": {"start_m": start_m}})}
-    write(
-        folder / "scenario.yaml", yaml.dump(scenario, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None)
-    )

@@ -7,7 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from uav_marl.config.errors import InputError
+from uav_marl.deployment.airspace import Airspace
 from uav_marl.deployment.budget import Budget
+from uav_marl.deployment.chains import linked_fleets
+from uav_marl.deployment.endurance import Rota
 from uav_marl.deployment.fleet import Station, Stations, fewest_bands
 from uav_marl.deployment.ground import Ground
 from uav_marl.deployment.growth import fleets
@@ -26,7 +29,10 @@ Progress = Callable[[float, str], None]
 class Plan:
     site: Site
     budget: Budget
+    airspace: Airspace
     position_m: FloatArray  # [uav, 2]
+    parent: list[int]  # the node of the mesh that each links to, if there is a mesh
+    carried: IntArray  # the people on that link
     band: list[int]
     promise: Promise
     spare: int
@@ -41,6 +47,19 @@ class Plan:
         return self.by_row(self.promise.people).astype(int)
 
     @property
+    def rotas(self) -> list[Rota]:
+        """For each station, if there is a base."""
+        endurance = self.airspace.endurance
+        return list(map(endurance.rota, self.airspace.from_base_m(self.position_m).tolist())) if endurance else []
+
+    @property
+    def backhaul_m(self) -> FloatArray:
+        """``[link, end, 2]``, from each UAV to its parent."""
+        if not (mesh := self.airspace.mesh):
+            return np.empty((0, 2, 2))
+        return np.stack([self.position_m, np.concatenate([self.position_m, mesh.base_m[::-1]])[self.parent]], 1)
+
+    @property
     def service_ratio(self) -> float:
         return self.promise.served / self.site.people.sum()
 
@@ -48,12 +67,14 @@ class Plan:
 class Planner:
     """It plans for gathered points, and then shares each point's people out among its rows."""
 
-    def __init__(self, site: Site, budget: Budget, bands: int | None, progress: Progress) -> None:
-        self._site, self._budget, self._bands, self._progress = site, budget, bands, progress
+    def __init__(self, site: Site, budget: Budget, airspace: Airspace, bands: int | None, progress: Progress) -> None:
+        self._site, self._budget, self._airspace, self._bands, self._progress = site, budget, airspace, bands, progress
         self._everyone, self._rows = int(site.people.sum()), np.flatnonzero(site.people)
-        self._ground = Ground(budget, site.point_m[self._rows], site.people[self._rows], np.zeros(len(self._rows)))
+        point_m, people = site.point_m[self._rows], site.people[self._rows]
+        self._ground = Ground(budget, airspace, point_m, people, np.zeros(len(people)))
         self._gathered, self._joins = self._ground.gathered()
-        self._fleets, self._shares = fleets(self._gathered, bands), list[float]()
+        self._fleets = (linked_fleets if airspace.mesh else fleets)(self._gathered, bands)
+        self._shares: list[float] = []
 
     def _on_rows(self, fleet: Stations) -> Stations:
         """Then each UAV takes what else it can, such as the near rows of a point that was not wholly in reach."""
@@ -68,7 +89,8 @@ class Planner:
             link = np.repeat(np.arange(len(starts)), last - first + 1)
             at = first[link] + np.arange(len(link)) - link.searchsorted(link)
             row_starts = row_ends[at] - self._ground.people[order[at]]
-            result.stations.append(Station(station.position_m.round(2).clip(0, self._site.config.area_m)))
+            position_m = station.position_m.round(2).clip(0, self._site.config.area_m)
+            result.stations.append(Station(position_m, parent=station.parent))
             result.take(uav, order[at], np.minimum(ends[link], row_ends[at]) - np.maximum(starts[link], row_starts))
         for uav in range(len(result.stations)) if fleet.ground.spread_m.any() else ():
             result.fill(uav)
@@ -89,17 +111,21 @@ class Planner:
         promise = promise_of(on_rows)
         promise.row = self._rows[promise.row]
         self._shares[len(fleet.stations) - 1] = on_rows.taken / self._everyone
-        return Plan(self._site, self._budget, on_rows.position_m, [], promise, 0, self._shares)
+        links = [station.parent for station in fleet.stations], on_rows.carried()
+        return Plan(self._site, self._budget, self._airspace, on_rows.position_m, *links, [], promise, 0, self._shares)
 
     def _next(self, fleet: Stations | None) -> Stations | None:
-        """The fleet with one more UAV, unless that one would be spare."""
+        """The fleet with one more UAV, or one more chain of them, unless that would be spare."""
         if (larger := next(self._fleets, None)) is None:
             return None
-        self._shares.append(larger.taken / self._everyone)
+        known = len(self._shares)
+        self._shares += (self._shares[-1:] or [0]) * (len(larger.stations) - 1 - known) + [
+            larger.taken / self._everyone
+        ]
         if fleet and larger.taken <= fleet.taken:
             before, after = (self._checked(one) for one in (fleet, larger))
             if after.service_ratio < before.service_ratio + LEAST_GAIN:
-                self._shares.pop()
+                del self._shares[known:]
                 self._fleets = iter(())
                 return None
         return larger
@@ -115,10 +141,26 @@ class Planner:
     def _report(self, fleet: Stations, share_done: float) -> None:
         self._progress(min(share_done, 0.99), f"{len(fleet.stations)} UAVs take {fleet.taken / self._everyone:.1%}")
 
+    def _obstacles(self) -> str:
+        airspace, causes = self._airspace, []
+        if airspace.mesh and airspace.endurance:
+            causes += [f"--backhaul-m {airspace.mesh.range_m:g}", f"--backhaul-mbps {airspace.mesh.link_mbps:g}"]
+            if (farthest_m := airspace.endurance.farthest_m) < airspace.from_base_m(self._ground.point_m).max():
+                causes.append(f"--endurance-min, which holds no station over {farthest_m / 1e3:.1f} km from a base")
+        given = {"the terrain": airspace.terrain, "--no-fly": airspace.no_fly, "--bands": self._bands}
+        causes += [cause for cause, value in given.items() if value is not None]
+        return "; ".join(causes or ["uavs.min_separation_m"])
+
+    def _first(self) -> Stations:
+        if (fleet := self._next(None)) is None:
+            what = "no chain of UAVs from a base reaches anybody" if self._airspace.mesh else "no UAV can reach anybody"
+            raise InputError(f"{what}, with {self._obstacles()}")
+        return fleet
+
     def for_fleet(self, uavs: int) -> Plan:
-        fleet = self._next(None)
-        assert fleet is not None
-        while len(fleet.stations) < uavs and (larger := self._next(fleet)):
+        if len((fleet := self._first()).stations) > uavs:
+            raise InputError(f"--uavs {uavs}: it takes a chain of {len(fleet.stations)} to reach anybody from a base")
+        while len(fleet.stations) < uavs and (larger := self._next(fleet)) and len(larger.stations) <= uavs:
             self._report(fleet := larger, len(larger.stations) / uavs)
         plan = self._finished(self._checked(fleet), fleet)
         plan.spare = uavs - len(fleet.stations)
@@ -133,7 +175,7 @@ class Planner:
                 "try --uavs, or a part of the site"
             )
         fleet = None
-        while larger := self._next(fleet):
+        while larger := self._next(fleet) if fleet else self._first():
             self._report(fleet := larger, larger.taken / wanted)
             if self._may_reach(fleet, wanted) and (plan := self._checked(fleet)).service_ratio >= service:
                 return self._finished(plan, fleet)
@@ -142,7 +184,7 @@ class Planner:
         if uavs == MAX_UAVS:
             obstacle = f"that is the limit, and each reaches {self._budget.reach_m:,.0f} m"
         elif fleet.waiting.any():
-            obstacle = f"no room for more was found with {'--bands' if self._bands else 'uavs.min_separation_m'}"
+            obstacle = f"no room for more was found with {self._obstacles()}"
         else:
             obstacle = f"everyone is in reach, but shadowing still cuts links, and one more adds under {LEAST_GAIN:g}"
         raise InputError(f"--service {service:g} cannot be reached: {uavs} UAVs give {best:.5g}; {obstacle}")

@@ -21,6 +21,14 @@ def _entries(values: FloatArray | float, rows: IntArray, count: int) -> sparse.c
     return sparse.coo_array((np.broadcast_to(values, columns.shape), (rows, columns)), (count, len(rows)))
 
 
+def _backhaul_limits(fleet: Stations, uavs: list[int]) -> tuple[FloatArray, FloatArray]:
+    """The links ``[link, uav]`` that these UAVs use, and how many more people each can carry."""
+    if not fleet.mesh:
+        return np.zeros((0, len(uavs))), np.zeros(0)
+    used = (routes := fleet.routes()[:, uavs]).any(1)
+    return routes[used].astype(float), (fleet.mesh.most_people - fleet.carried())[used]
+
+
 def share_out(fleet: Stations, uavs: list[int]) -> None:
     """Gives these UAVs as many of their own and the waiting people as fit, each on as good a link as may be."""
     ground = fleet.ground
@@ -31,7 +39,8 @@ def share_out(fleet: Stations, uavs: list[int]) -> None:
     distance_m, free = ground.distance_m(position_m, points), fleet.waiting[points]
     rank = distance_m.argsort(0, kind="stable").argsort(0)
     people = free * ((rank == 0) & np.isfinite(distance_m))
-    if (np.vecdot(people, ground.links(distance_m)[0]) > ROOMY_LOAD).any():
+    routes, rooms = _backhaul_limits(fleet, uavs)
+    if (np.vecdot(people, ground.links(distance_m)[0]) > ROOMY_LOAD).any() or (routes @ people.sum(1) > rooms).any():
         # Many UAVs over one crowd are all as near, and all needed.
         choices = CHOICES + np.ceil(free * ground.links(distance_m.min(0))[0]) - 1
         uav, point = ((rank < np.maximum(choices, CHOICES * 100 / len(points))) & np.isfinite(distance_m)).nonzero()
@@ -39,11 +48,17 @@ def share_out(fleet: Stations, uavs: list[int]) -> None:
         # In people, and the band in people straight below: shares of it would be near the solver's tolerances.
         scale, tight = ground.capacity, sparse.eye_array(len(uavs))
         matrix = sparse.block_array(
-            [[_entries(1.0, point, len(points)), None], [_entries(scale * load, uav, len(uavs)), -tight]]
+            [
+                [_entries(1.0, point, len(points)), None],
+                [_entries(scale * load, uav, len(uavs)), -tight],
+                [sparse.coo_array(routes[:, uav]), None],
+            ]
         )
         flows = milp(
             np.append(-worth, np.full(len(uavs), ground.full_cost / scale)) / FLAW_WEIGHT,
-            constraints=LinearConstraint(matrix, ub=np.append(free, np.full(len(uavs), scale * ROOMY_LOAD))),
+            constraints=LinearConstraint(
+                matrix, ub=np.concatenate([free, np.full(len(uavs), scale * ROOMY_LOAD), rooms])
+            ),
             bounds=Bounds(0, np.append(free[point], np.full(len(uavs), scale * (1 - ROOMY_LOAD)))),
             options={"presolve": False},
         ).x
@@ -66,11 +81,10 @@ def best_places_m(fleet: Stations, uavs: list[int], candidates: Candidates) -> F
         points = ground.near(fleet.position_m[uavs], ground.reach_m)
     if len(points := points[free[points] > 0]) > MOST_ENTRIES / 10:
         return None
-    place_m, free = (
-        np.concatenate([fleet.position_m[uavs], candidates.place_m[candidates.reaching(points)]]),
-        free[points],
-    )
-    distance_m = ground.distance_m(place_m, points)
+    places, free = candidates.reaching(points), free[points]
+    place_m = np.concatenate([fleet.position_m[uavs], candidates.place_m[places]])
+    known_m = candidates.distance_m[places][:, points].toarray()
+    distance_m = np.concatenate([ground.distance_m(place_m[: len(uavs)], points), np.where(known_m, known_m, np.inf)])
     covers, load = np.isfinite(distance_m), ground.links(distance_m)[0]
     used = np.vecdot(covers * free, load)
     kept = _undominated(covers, used)

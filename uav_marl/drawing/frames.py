@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from uav_marl.drawing.relief import pixels_m, shaded_relief
 from uav_marl.drawing.style import GRID, INK, PAPER, QUIET, TRAIL, uav_colour
 from uav_marl.physics.arrays import FloatArray
 from uav_marl.world.rules import Rules
@@ -33,6 +34,9 @@ class Picture(ABC):
         self._font = ImageFont.load_default(13)
         self._corner_px = MARGIN_PX + (MAP_PX - width_px) // 2, HEADER_PX
         self._ground = Image.new("RGB", (FINE * width_px, FINE * height_px), PAPER)
+        if terrain := getattr(rules.config, "ground", None):
+            relief = shaded_relief(terrain, pixels_m(rules.config.area_m, *self._ground.size))
+            self._ground = Image.fromarray((255 * relief).astype(np.uint8))
         self._page = Image.new("RGB", (MAP_PX + 2 * MARGIN_PX, HEADER_PX + height_px + FOOTER_PX), PAPER)
         self._draw_grid_and_legend(area_m)
 

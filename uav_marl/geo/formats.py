@@ -15,7 +15,8 @@ from uav_marl.geo import grids
 from uav_marl.geo.table import Reading, Table, check_size, text
 
 _SHAPEFILE, _GEOPACKAGE, _ZIP, _OLD_EXCEL = b"\x00\x00\x27\x0a", b"SQLite format 3", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_KINDS = "CSV, xlsx, JSON, GeoJSON, KML, KMZ, GPX, a GeoPackage or a Shapefile"
+_RASTER = re.compile(rb"II[*+]\0|MM\0[*+]|(?i:ncols\s+\d+\s+nrows)")  # TIFF, and Esri's grid of text
+_KINDS = "CSV, xlsx, JSON, GeoJSON, KML, KMZ, GPX, a GeoPackage, a Shapefile or a GeoTIFF"
 
 
 def _layers(path: Path, source: Path | bytes, reading: Reading, trace: bool) -> dict[str, Table]:
@@ -35,6 +36,10 @@ def read_tables(path: Path, reading: Reading, trace: bool) -> dict[str, Table]:
     """By the names of its sheets or layers; by "" for a format that has none."""
     if not (content := read_bytes(path)).strip():
         raise InputError(f"{path}: is empty")
+    if _RASTER.match(content) and not trace:
+        from uav_marl.geo.rasters import read_people
+
+        return {"": read_people(path, reading)}
     zipped = _zipped_names(content) if content.startswith(_ZIP) else []
     if content.startswith(_SHAPEFILE) or any(name.endswith(".shp") for name in zipped):
         return _layers(path, path.absolute(), reading, trace)

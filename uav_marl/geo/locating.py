@@ -1,5 +1,6 @@
 """A table's rows as positions in metres, on a plane that touches the earth in their middle."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +16,26 @@ LOCAL = "local"  # as a coordinate system: plain metres, from any origin
 AREA_SLACK_DEG = 3  # systems are often used a little beyond the area that they were made for
 
 
+def _plane(middle_deg: tuple[float, float], offset_m: Any) -> str:
+    return "+proj=aeqd +lon_0={} +lat_0={} +x_0={} +y_0={} +datum=WGS84".format(*middle_deg, *offset_m)
+
+
 @dataclass
 class Places:
     table: Table
     position_m: FloatArray  # [row, 2]
-    projection: Any  # a `pyproj.Proj`; None if the file is in plain metres
+    middle_deg: tuple[float, float] | None  # longitude and latitude; None if the file is in plain metres
+
+    def crs(self, offset_m: Any = (0, 0)) -> str | None:
+        """Of the positions, once they are moved by ``offset_m``."""
+        return self.middle_deg and _plane(self.middle_deg, offset_m)
+
+    @functools.cached_property
+    def projection(self) -> Any:
+        """A `pyproj.Proj`, or None."""
+        import pyproj
+
+        return self.middle_deg and pyproj.Proj(self.crs())
 
     def to_degrees(self, position_m: FloatArray) -> FloatArray:
         """Longitude and latitude."""
@@ -115,10 +131,8 @@ def _projected(table: Table, degrees: FloatArray) -> Places:
 
     # Medians, so that a stray point stands out; of sine and cosine, so that the date line does not matter.
     middle_rad = np.arctan2(*(np.median(wave(np.radians(degrees[:, 0]))) for wave in (np.sin, np.cos)))
-    projection = pyproj.Proj(
-        proj="aeqd", lat_0=float(np.median(degrees[:, 1])), lon_0=float(np.degrees(middle_rad)), datum="WGS84"
-    )
-    return Places(table, np.stack(projection(*degrees.T), -1), projection)
+    middle_deg = float(np.degrees(middle_rad)), float(np.median(degrees[:, 1]))
+    return Places(table, np.stack(pyproj.Proj(_plane(middle_deg, (0, 0)))(*degrees.T), -1), middle_deg)
 
 
 def _check_width(places: Places) -> None:

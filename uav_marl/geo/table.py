@@ -45,6 +45,7 @@ class Table:
     roles: dict[str, int] = field(default_factory=dict)  # the column that holds the latitude, the people and so on
     decimal_mark: str | None = None  # if the kind of file settles it
     crs: str | None = None  # if the file says
+    shapes: Any = None  # Shapely's, for each feature that the file has
     row_word: str = "row"
     hidden: set[int] = field(default_factory=set)  # the numbers of the rows that a spreadsheet does not show
     skipped: list[tuple[int, Row, str]] = field(default_factory=list)  # its place among all rows, the row, and why

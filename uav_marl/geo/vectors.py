@@ -40,7 +40,8 @@ def _read_layer(source: Any, index: int, table: Table, reading: Reading) -> None
         columns = {name: cells for name, cells in columns.items() if any(cells)}
     table.header, cells = list(columns), list(columns.values())
     if wkb is not None and not {"latitude", "longitude", "x", "y", "position"} & reading.columns.keys():
-        points, table.crs = _points(table, shapely.from_wkb(wkb, on_invalid="ignore")), meta["crs"]
+        table.shapes, table.crs = shapely.from_wkb(wkb, on_invalid="fix"), meta["crs"]
+        points = _points(table, table.shapes)
         roles = ["longitude", "latitude"] if table.crs and pyproj.CRS(table.crs).is_geographic else ["x", "y"]
         table.header, table.roles = [*roles, *table.header], {role: column for column, role in enumerate(roles)}
         cells = [*(list(map(text, axis(points).tolist())) for axis in (shapely.get_x, shapely.get_y)), *cells]

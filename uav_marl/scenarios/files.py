@@ -47,7 +47,9 @@ def open_scenario(scenario: Scenario, changes: Mapping[str, Any] | None = None, 
 
 
 def self_contained(env: Any, env_config: Any) -> Any:
-    """Settings with the points of any file in place of its path, which other machines may not have."""
+    """Settings with the points of any file, and the terrain's cells, as other machines may not have the files."""
     if not (reads_files(env_config) and is_scenario(env)):
         return env_config
-    return {**env_config, "users": open_scenario(env, env_config, "config.env_config").config.users.given()}
+    config = open_scenario(env, env_config, "config.env_config").config
+    terrain = {"terrain": config.terrain.carried()} if getattr(config, "terrain", None) else {}
+    return {**env_config, "users": config.users.given(), **terrain}

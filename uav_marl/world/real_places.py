@@ -26,11 +26,22 @@ from uav_marl.world.state import State
 from uav_marl.world.streams import Stream
 
 
+class Source(NamedTuple):
+    """What terrain needs to know of the file that points came from. It is no setting, and is not saved."""
+
+    crs: str | None = None  # of the points
+    skip_incomplete: bool = False
+
+
 class Framed(Section):
     """Points in a frame of their own, which are centred in the area."""
 
     margin_m: NonNegative = 100
     keep_origin: Flag = False  # leave them where they are, in an `area_m` that is given and holds them
+
+    @functools.cached_property
+    def source(self) -> Source:
+        return Source()
 
     def bounds_m(self) -> FloatArray:
         """``[low, high]`` of x and y."""
@@ -171,6 +182,11 @@ class _FromFile(Model):
     def _read(self, path: Path, reading: dict[str, Any], settings: dict[str, Any]) -> Model:
         raise NotImplementedError
 
+    def _placed(self, cls: Any, places: Any, settings: dict[str, Any]) -> Any:
+        points = cls(keep_origin=not places.projection, **settings)
+        points._derive("source", Source(places.crs(), self.skip_incomplete))
+        return points
+
 
 class SiteFile(_FromFile):
     kind: str = "file"
@@ -182,7 +198,7 @@ class SiteFile(_FromFile):
 
         places, people = read_site(path, **reading)
         points = {"positions_m": places.position_m.round(3).tolist(), "people": people.tolist()}
-        return Crowd(**points, keep_origin=not places.projection, **settings)
+        return self._placed(Crowd, places, points | settings)
 
 
 class TraceFile(_FromFile):
@@ -193,13 +209,15 @@ class TraceFile(_FromFile):
 
         places, tracks = read_trace(path, **reading)
         points: dict[str, Any] = {"tracks": [track.round(3).tolist() for track in tracks]}
-        return Tracks(**points, keep_origin=not places.projection, **settings)
+        return self._placed(Tracks, places, points | settings)
 
 
 def _file_paths(settings: Any) -> dict[tuple[str, ...], Any]:
-    users = settings.get("users") if isinstance(settings, Mapping) else None
-    sections = users.items() if isinstance(users, Mapping) else ()
-    return {("users", key, "path"): one["path"] for key, one in sections if isinstance(one, Mapping) and "path" in one}
+    settings = settings if isinstance(settings, Mapping) else {}
+    users = settings["users"] if isinstance(settings.get("users"), Mapping) else {}
+    sections: dict[tuple[str, ...], Any] = {("users", key): one for key, one in users.items()}
+    sections["terrain",] = settings.get("terrain")
+    return {(*key, "path"): one["path"] for key, one in sections.items() if isinstance(one, Mapping) and "path" in one}
 
 
 def reads_files(settings: Any) -> bool:
@@ -208,9 +226,11 @@ def reads_files(settings: Any) -> bool:
 
 def with_paths_from(folder: Path, settings: Any) -> Any:
     """Settings from a file in ``folder``, with the relative paths among them taken from there."""
-    paths = {
-        key: str(folder / Path(path).expanduser())
-        for key, path in _file_paths(settings).items()
-        if isinstance(path, str)
-    }
+
+    def found(path: Any) -> Any:
+        if isinstance(path, list):
+            return list(map(found, path))
+        return str(folder / Path(path).expanduser()) if isinstance(path, str) else path
+
+    paths = {key: found(path) for key, path in _file_paths(settings).items()}
     return with_values(settings, paths) if paths else settings

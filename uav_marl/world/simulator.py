@@ -101,6 +101,8 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
         self._area_m = Constant(self.config.area_m)
         self._torch: TorchDevice | None = None
         if device is not None or compile is not False:
+            if getattr(self.config, "terrain", None):
+                raise InputError("device: terrain is worked out in NumPy alone; leave out device and compile")
             from uav_marl.world import on_torch  # only now is torch needed
 
             self._torch = on_torch.TorchDevice(device, compile)

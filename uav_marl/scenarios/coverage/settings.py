@@ -10,7 +10,7 @@ from pydantic import Field
 from uav_marl.config.sections import NUMBER, Decibels, NonNegative, Positive, Section, Share
 from uav_marl.world.channels import AnyChannel
 from uav_marl.world.demand import Demand
-from uav_marl.world.settings import WorldSettings
+from uav_marl.world.terrain import OnTerrain
 
 
 class Radio(Section):
@@ -39,7 +39,7 @@ class Reward(Section):
         return self
 
 
-class CoverageSettings(WorldSettings):
+class CoverageSettings(OnTerrain):
     defaults: ClassVar[Mapping[str, Any]] = {
         "slots": 200,
         "users": {"layout": {"kind": "uniform"}, "mobility": {"kind": "maxwell_boltzmann"}},

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from uav_marl.physics.arrays import TINY, FloatArray, as_float, namespace, only_least, owner, ratio, total
+from uav_marl.physics.channel import HANDSET_M
 from uav_marl.physics.fairness import fair_total, jain_index
 from uav_marl.physics.geometry import distance_m, squared_distance_m2
 from uav_marl.physics.units import to_db
@@ -65,6 +66,9 @@ class CoverageSimulator(Simulator[CoverageSettings]):
         state, uav_m = self.state, self.fly(command["motion"]).to_m
         horizontal_m = distance_m(uav_m, state.users.position_m)
         shadowing_db = self.config.channel.draw_shadowing_db(horizontal_m.shape[1:], state.shadowing_random)
+        if ground := self.config.ground:
+            uavs, users = ground.ends(uav_m[..., :2], uav_m[..., 2]), ground.ends(state.users.position_m, HANDSET_M)
+            shadowing_db = shadowing_db + ground.loss_db(uavs[:, :, None], users[:, None], self.config.carrier_ghz)
         snr = self.model.snr(horizontal_m, uav_m[..., 2:], shadowing_db)
         state.service = self.model.serve(snr, state.demand, command["association"], command["bandwidth"])
         state.nearest_m, state.played_demand = namespace(uav_m).min(horizontal_m, axis=1), state.demand

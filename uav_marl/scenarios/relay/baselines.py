@@ -56,14 +56,20 @@ class Greedy(RelayBaseline):
 
 
 class Static(RelayBaseline):
-    """Finds the best stations for the whole fleet at the start, and each UAV keeps its own for good."""
+    """Finds the best stations for the whole fleet at the start, and each UAV keeps its own for good.
+
+    Where the settings give the stations, the UAVs are dealt out to those in turn.
+    """
 
     def link_bytes(self) -> float:
         return 200
 
     def act(self, observations: FloatArray) -> FloatArray:
         sight = self.see(observations)
-        if not self.goes_on(sight):
+        if self.config.stations_m:
+            station_m = np.resize(np.array(self.config.stations_m, np.float32), (self.config.uavs.count, 2))
+            self._station_m = np.tile(station_m, (len(observations), 1, 1))
+        elif not self.goes_on(sight):
             villages = Groups.among(sight.user_m, self.model.best_reach_m)
             station_m = grown_stations_m(self.model, villages, self.config.uavs.count)
             self._station_m = matched_m(sight.uav_m, polished_stations_m(self.model, villages, station_m))

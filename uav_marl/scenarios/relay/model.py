@@ -7,10 +7,12 @@ import numpy as np
 
 from uav_marl.config.errors import InputError
 from uav_marl.physics.arrays import BoolArray, Constant, FloatArray, namespace, spread, transposed
-from uav_marl.physics.geometry import farthest_m, shorten
+from uav_marl.physics.channel import HANDSET_M
+from uav_marl.physics.geometry import farthest_m, shorten, squared_distance_m2
 from uav_marl.physics.units import to_db, watts
 from uav_marl.scenarios.relay.settings import RelaySettings
 from uav_marl.world.link_budget import MARGIN_DEVIATIONS, UPLINK_BUDGET_DB, handset_noise_dbm
+from uav_marl.world.terrain import backhaul_holds
 
 LANDING_M = 50
 # One slot may be flown away from the base, which takes one more to undo, and the last one home may be a slow one.
@@ -66,17 +68,43 @@ class RelayModel:
     def reach_m(self, height_m: FloatArray) -> FloatArray:
         return farthest_m(lambda far_m: self._in_budget(far_m, height_m), height_m.shape)
 
-    def _in_budget(self, horizontal_m: FloatArray, height_m: FloatArray) -> BoolArray:
-        return self.config.channel.loss_db(horizontal_m, height_m) <= self._most_loss_db
+    def _in_budget(self, horizontal_m: FloatArray, height_m: FloatArray, hills_db: FloatArray | float = 0) -> BoolArray:
+        return self.config.channel.loss_db(horizontal_m, height_m) <= self._most_loss_db - hills_db
 
-    def reaches(self, horizontal_m2: FloatArray, uav_m: FloatArray) -> BoolArray:
-        """Whether each link of ``[..., uav, user]`` holds, from its squared length along the ground."""
+    def reaches(self, uav_m: FloatArray, user_m: FloatArray) -> BoolArray:
+        """Whether each link of ``[world, uav, user]`` holds."""
+        xp, horizontal_m2, ground = namespace(uav_m), squared_distance_m2(uav_m, user_m), self.config.ground
         if self.config.uavs.motion_entries == 2:
-            return horizontal_m2 < namespace(uav_m).number(self.best_reach_m**2)
-        return self._in_budget(namespace(uav_m).sqrt(horizontal_m2), uav_m[..., 2:])
+            holds = horizontal_m2 < xp.number(self.best_reach_m**2)
+        else:
+            holds = self._in_budget(xp.sqrt(horizontal_m2), uav_m[..., 2:])
+        if ground:
+            world, uav, user = holds.nonzero()
+            uavs, users = ground.ends(uav_m[..., :2], uav_m[..., 2]), ground.ends(user_m, HANDSET_M)
+            hills_db = ground.loss_db(uavs[world, uav], users[world, user], self.config.carrier_ghz)
+            holds[holds] = self._in_budget(np.sqrt(horizontal_m2[holds]), uav_m[world, uav, 2], hills_db)
+        return holds
+
+    def links(self, uav_m: FloatArray) -> BoolArray:
+        """Which pairs have backhaul, ``[world, node, node]``. The base is the first node. It is for NumPy."""
+        config, base_m = self.config, np.append(self.base_m.values, np.float32(self.config.base.antenna_m))
+        node_m = np.insert(uav_m, 0, base_m, 1)
+        if not config.ground:
+            return squared_distance_m2(node_m, node_m[..., :2]) <= config.backhaul.range_m**2
+        ends, (one, other) = config.ground.ends(node_m[..., :2], node_m[..., 2]), np.triu_indices(node_m.shape[1], 1)
+        links = np.zeros((*node_m.shape[:2], node_m.shape[1]), bool)
+        links[:, one, other] = backhaul_holds(config.ground, ends[:, one], ends[:, other], config.backhaul.range_m)
+        return links | links.swapaxes(1, 2)
+
+    def really_connected(self, uav_m: FloatArray, airborne: BoolArray) -> BoolArray:
+        """`connected`, but over the terrain if there is one."""
+        if not self.config.ground:
+            return self.connected(uav_m, airborne)
+        links = self.links(uav_m).T & np.insert(airborne, 0, True, 1).T[:, None]
+        return spread(_with_their_neighbours, links[1:, 0], links[1:, 1:], rare=False).T
 
     def connected(self, uav_m: FloatArray, airborne: BoolArray) -> BoolArray:
-        """Which UAVs ``[world, uav]`` have a chain of links to the base."""
+        """Which UAVs ``[world, uav]`` have a chain of links to the base, were the ground flat."""
         east_m, north_m, *_ = transposed(uav_m)
         return self.connected_by_uav(east_m, north_m, airborne.T).T
 

@@ -48,9 +48,10 @@ class RelayPicture(Picture):
     def draw_users(self, pen: ImageDraw.ImageDraw, slot: Slot, user_px: list[Any], uav_px: list[Any]) -> None:
         for place_px, uav, in_reach in zip(user_px, slot["user_uav"].tolist(), slot["user_in_reach"], strict=True):
             dot(pen, place_px, 3, *self.legend[0 if uav >= 0 else 1 if in_reach else 2][1:])
-        node_m = np.vstack([self._model.base_m.values, slot["uav_position_m"][slot["uav_connected"], :2]])
-        node_px = self._to_px(node_m)
-        for one, other in zip(*minimum_spanning_tree(1 + distance_m(node_m, node_m)).nonzero(), strict=True):
+        uav_m = slot["uav_position_m"][slot["uav_connected"]]
+        node_m = np.vstack([self._model.base_m.values, uav_m[:, :2]])
+        node_px, lengths_m = self._to_px(node_m), (1 + distance_m(node_m, node_m)) * self._model.links(uav_m[None])[0]
+        for one, other in zip(*minimum_spanning_tree(lengths_m).nonzero(), strict=True):
             pen.line((*node_px[one], *node_px[other]), INK, 2 * FINE)
 
     def draw_uav(self, pen: ImageDraw.ImageDraw, slot: Slot, uav: int, place_px: Any) -> None:

@@ -8,6 +8,7 @@ from uav_marl.scenarios.relay.baselines import RelayBaseline
 from uav_marl.scenarios.relay.changes import Changes
 from uav_marl.scenarios.relay.forecast import NEVER, Forecast, Schedules
 from uav_marl.scenarios.relay.pilot import Sight
+from uav_marl.scenarios.relay.rota import StationKeeper
 from uav_marl.scenarios.relay.stations import ranked_tree
 from uav_marl.scenarios.relay.villages import MOST_VILLAGES, Groups
 from uav_marl.world.settings import WorldSettings
@@ -32,6 +33,9 @@ class Planner(RelayBaseline):
     def act(self, observations: FloatArray) -> FloatArray:
         sight = self.see(observations)
         goes_on = self.goes_on(sight)
+        if self.config.stations_m:
+            self._keeper: StationKeeper = self._keeper if goes_on else StationKeeper(self.pilot, sight)
+            return self._keeper.act(sight)
         if not goes_on or sight.slot % SURVEY_EVERY_SLOTS == 0:
             self._villages = Groups.among(sight.user_m, self.model.best_reach_m)
             self._station_m = ranked_tree(self.model, self._villages, self.config.uavs.count).station_m

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
 import pydantic
 from pydantic import Field
 
@@ -22,9 +23,8 @@ from uav_marl.world.channels import AnyChannel
 from uav_marl.world.energy import Energy
 from uav_marl.world.layouts import UserCount
 from uav_marl.world.link_budget import LOWEST_RATE_SNR_DB
-from uav_marl.world.settings import Uavs, Users, WorldSettings
-
-ANTENNA_M = 10
+from uav_marl.world.settings import MAX_UAVS, Uavs, Users
+from uav_marl.world.terrain import BASE_ANTENNA_M, OnTerrain
 
 
 class RelayUsers(Users):
@@ -46,14 +46,8 @@ class RelayUavs(Uavs):
 
 class Base(Section):
     position_m: tuple[Number, Number] = (200, 3000)
-    antenna_m: Positive = ANTENNA_M
+    antenna_m: Positive = BASE_ANTENNA_M
     swap_slots: Annotated[int, Field(ge=1, le=1_000_000), NUMBER] = 4
-
-    @pydantic.model_validator(mode="after")
-    def _height_has_an_effect(self) -> Self:
-        if self.antenna_m != ANTENNA_M:
-            raise SettingError("antenna_m", "has no effect on flat ground, where backhaul.range_m alone decides a link")
-        return self
 
 
 class Batteries(Energy):
@@ -80,7 +74,7 @@ class Reward(Section):
     waiting: NonNegative = 0
 
 
-class RelaySettings(WorldSettings):
+class RelaySettings(OnTerrain):
     defaults: ClassVar[Mapping[str, Any]] = {
         "slots": 120,
         "users": {
@@ -102,10 +96,17 @@ class RelaySettings(WorldSettings):
     radio: Radio = Radio()
     backhaul: Backhaul = Backhaul()
     reward: Reward = Reward()
+    stations_m: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=1, max_length=MAX_UAVS)] | None = None
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
         self.check_inside("base.position_m", self.base.position_m)
+        self._check_inside("stations_m", self.stations_m or ())
+        if self.base.antenna_m != BASE_ANTENNA_M and not self.ground:
+            problem = "has no effect on flat ground, where backhaul.range_m alone decides a link"
+            raise SettingError("base.antenna_m", problem)
+        if self.ground and np.isnan(self.ground.height_m(np.array(self.base.position_m))):
+            raise SettingError("base.position_m", "is where the terrain has no height")
         if "start_m" not in self.uavs.model_fields_set:
             uavs = self.uavs.model_copy()  # the caller's own may serve with another base too
             uavs._derive("start_m", (self.base.position_m,) * uavs.count)

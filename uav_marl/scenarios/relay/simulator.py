@@ -81,7 +81,7 @@ class RelaySimulator(Simulator[RelaySettings]):
         state.life_s = config.uavs.mean_life_s * lives if config.uavs.mean_life_s else lives + math.inf
         state.swap_slots = xp.zeros_like(charge)  # until it is in the air again
         state.returning, state.failed, state.in_the_air = charge < 0, charge < 0, charge >= 0
-        state.connected = self.model.connected(state.uav_m, state.in_the_air)
+        state.connected = self.model.really_connected(state.uav_m, state.in_the_air)
         state.offline_slots = 0 * state.users.position_m[..., 0]
 
     def observe(self) -> dict[str, FloatArray | float]:
@@ -135,8 +135,8 @@ class RelaySimulator(Simulator[RelaySettings]):
 
     def _serve(self) -> None:
         state, xp = self.state, namespace(self.state.uav_m)
-        state.connected = self.model.connected(state.uav_m, state.in_the_air)
-        state.reached = self.model.reaches(squared_distance_m2(state.uav_m, state.users.position_m), state.uav_m)
+        state.connected = self.model.really_connected(state.uav_m, state.in_the_air)
+        state.reached = self.model.reaches(state.uav_m, state.users.position_m)
         state.online = xp.any(state.reached & state.connected[..., None], axis=1)
         state.offline_slots = (state.offline_slots + 1) * ~state.online
 

@@ -1,0 +1,199 @@
+"""``plan.html``: a map to explore, in one file that needs no network."""
+
+import base64
+import html
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from PIL import Image
+from plotly.offline import get_plotlyjs
+
+from uav_marl.config.files import write
+from uav_marl.deployment import summary
+from uav_marl.deployment.backdrop import backdrop, backdrop_key, no_fly_rings_m, size_px
+from uav_marl.deployment.maps import MOST_LABELS, shortened
+from uav_marl.deployment.plans import Plan
+from uav_marl.deployment.tables import base_table, link_table, row_names
+from uav_marl.drawing.relief import pixels_m
+from uav_marl.drawing.style import GRID, INK, NO_FLY, PAPER, SERVED, TROUBLE
+from uav_marl.physics.arrays import FloatArray
+
+MOST_IN_SVG = 20_000  # rows. More need WebGL
+LABEL_ROOM = np.array([0.25, 0.07])  # across and up, as shares of the map
+_CONFIG = {
+    "responsive": True,
+    "scrollZoom": True,
+    "displaylogo": False,
+    "modeBarButtons": [["zoomIn2d", "zoomOut2d", "resetScale2d"]],
+    "displayModeBar": True,
+}
+_LAYOUT = {
+    "template": "none",
+    "margin": {"l": 55, "r": 10, "t": 30, "b": 45},
+    "dragmode": "pan",
+    "font": {"color": INK},
+}
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval';
+ style-src 'unsafe-inline'; img-src data: blob:">
+<link rel="icon" href="data:,"><title>{title}</title>
+<style>
+body {{font: 15px/1.45 system-ui, sans-serif; color: #222; margin: 0 auto; padding: 0 12px 24px; max-width: 1500px}}
+h1 {{font-size: 1.3em; overflow-wrap: anywhere}} h2 {{font-size: 1.05em; margin: 18px 0 4px}} p {{margin: 6px 0}}
+main {{display: grid; gap: 0 20px; grid-template-columns: minmax(0, 1fr)}}
+@media (min-width: 900px) {{main {{grid-template-columns: minmax(0, 5fr) minmax(0, 2fr)}}}}
+.map {{height: min(82vh, 130vw)}} .curve {{height: 240px}} .wide {{overflow-x: auto}}
+table {{border-collapse: collapse; white-space: nowrap}} td, th {{padding: 2px 10px; text-align: right}}
+tr {{border-bottom: 1px solid #ececec}}
+</style><script>{plotly}</script></head>
+<body><h1>{title}</h1><main><div class="map">{map}</div>
+<div>{result}<div class="curve">{curve}</div></div></main>
+<h2>Stations</h2><div class="wide"><table>{table}</table></div>
+<h2>What it rests on</h2>{grounds}</body></html>
+"""
+
+
+def _text(value: Any) -> str:
+    """Plotly reads some HTML in its labels, and knows only these three escapes."""
+    return html.escape(str(value), quote=False)
+
+
+def _hover(fields: dict[str, Any]) -> str:
+    return "<br>".join(f"{name}: {_text(value)}" for name, value in fields.items() if value is not None)
+
+
+def _at(point_m: FloatArray) -> dict[str, Any]:
+    return dict(zip("xy", np.float32(point_m.T / 1e3), strict=True))  # type: ignore[call-overload]
+
+
+def _lines(lines_m: Any, name: str, **style: Any) -> go.Scatter:
+    joined_m = np.concatenate([np.vstack([line_m, [np.nan] * 2]) for line_m in lines_m])
+    return go.Scatter(**_at(joined_m), mode="lines", name=name, hoverinfo="skip", **style)
+
+
+def _labels(plan: Plan) -> go.Scatter:
+    """The names of the largest places that lie far enough apart to be read. Every name shows under the pointer."""
+    site, names, shown = plan.site, row_names(plan), list[int]()
+    point_m, room_m = site.point_m, LABEL_ROOM * max(site.config.area_m)
+    for row in np.argsort(-site.people, kind="stable")[: MOST_LABELS * ("name" in site.places.table.roles)]:
+        if not (np.abs(point_m[shown] - point_m[row]) < room_m).all(1).any():
+            shown.append(int(row))
+    texts = [_text(shortened(names[row])) for row in shown]
+    style = {
+        "textposition": "bottom center",
+        "textfont": {"size": 11, "shadow": "auto"},
+        "marker": {"size": 12, "opacity": 0},
+    }
+    return go.Scatter(
+        **_at(point_m[shown]), mode="markers+text", text=texts, hoverinfo="skip", showlegend=False, **style
+    )
+
+
+def _people(plan: Plan) -> list[Any]:
+    site, taken = plan.site, plan.taken
+    largest_px = np.clip(150 / np.sqrt(len(taken)), 4, 16)
+    width_px = np.maximum(largest_px * np.sqrt(site.people / site.people.max()), min(6, largest_px - 1))
+    counts = zip(row_names(plan), taken, site.people, strict=True)
+    hover = np.array([f"{_text(name)}<br>{some:,} of {every:,} served" for name, some, every in counts], object)
+    kinds = {
+        "served": ((taken == site.people) & (taken > 0), SERVED, SERVED),
+        "served in part": ((taken < site.people) & (taken > 0), SERVED, TROUBLE),
+        "left out": ((taken == 0) & (site.people > 0), TROUBLE, TROUBLE),
+    }
+    return [
+        (go.Scatter if len(taken) <= MOST_IN_SVG else go.Scattergl)(
+            **_at(site.point_m[rows]),
+            name=label,
+            mode="markers",
+            marker={
+                "size": np.float32(width_px[rows]),
+                "color": fill,
+                "opacity": 1,
+                "line": {"color": rim, "width": 2 * (rim != fill)},
+            },
+            hovertext=hover[rows],
+            hoverinfo="text",
+        )
+        for label, (rows, fill, rim) in kinds.items()
+        if rows.any()
+    ]
+
+
+def _marks(point_m: FloatArray, rows: list[dict[str, Any]], name: str, symbol: str, width_px: int) -> go.Scatter:
+    marker = {"symbol": symbol, "size": width_px, "color": INK, "line": {"color": PAPER, "width": 1}}
+    hover = {"hovertext": list(map(_hover, rows)), "hoverinfo": "text"}
+    return go.Scatter(**_at(point_m), name=name, showlegend=bool(name), mode="markers", marker=marker, **hover)
+
+
+def _map(plan: Plan, uavs: list[dict[str, Any]]) -> go.Figure:
+    area_km = np.array(plan.site.config.area_m) / 1e3
+    traces = [
+        go.Scatter(
+            x=[None], y=[None], mode="markers", name=name, marker={"symbol": "square", "size": 14, "color": colour}
+        )
+        for name, colour in backdrop_key(plan).items()
+    ]
+    if rings_m := no_fly_rings_m(plan):
+        traces.append(_lines(rings_m, "no-fly zone", line={"color": NO_FLY, "width": 2, "dash": "dash"}))
+    if plan.airspace.mesh:
+        traces.append(_lines(plan.backhaul_m, "backhaul", line={"color": INK, "width": 1.5}))
+        traces.append(_marks(plan.backhaul_m.mean(1), link_table(plan), "", "circle", 3))
+        traces.append(_marks(plan.site.base_m, base_table(plan), "base", "square", 13))
+    figure = go.Figure(
+        [*traces, _labels(plan), *_people(plan), _marks(plan.position_m, uavs, "UAV", "triangle-up", 11)], _LAYOUT
+    )
+    # Where the area ends at the rows, the reach goes beyond it.
+    beyond_km = 0 if plan.airspace.terrain else plan.budget.reach_m / 1e3
+    size_km = area_km + 2 * beyond_km
+    pixel_m = 1e3 * (pixels_m(size_km, *size_px(size_km)) - beyond_km)
+    Image.fromarray(backdrop(plan, pixel_m)).save(png := io.BytesIO(), "png")
+    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    where = {"x": -beyond_km, "y": area_km[1] + beyond_km, "sizex": size_km[0], "sizey": size_km[1]}
+    figure.add_layout_image(source=source, xref="x", yref="y", sizing="stretch", layer="below", **where)
+    plain = {"showgrid": False, "zeroline": False}
+    figure.update_xaxes(title_text="East (km)", range=[-beyond_km, area_km[0] + beyond_km], **plain)
+    figure.update_yaxes(title_text="North (km)", range=[-beyond_km, area_km[1] + beyond_km], scaleanchor="x", **plain)
+    return figure.update_layout(legend={"orientation": "h", "y": 1.05, "yanchor": "bottom"})
+
+
+def _curve(plan: Plan) -> go.Figure:
+    uavs, shares, hover = len(plan.position_m), [0, *plan.shares], "%{x} UAVs: %{y:.1%}<extra></extra>"
+    others = go.Scatter(y=shares, mode="lines+markers", name="other fleets", marker_color=SERVED, hovertemplate=hover)
+    diamond = {"symbol": "diamond", "size": 11, "color": INK}
+    own = go.Scatter(x=[uavs], y=[shares[uavs]], mode="markers", name="this plan", marker=diamond, hovertemplate=hover)
+    figure = go.Figure([others, own], _LAYOUT)
+    figure.update_xaxes(
+        title_text="UAVs on station", gridcolor=GRID, fixedrange=True, dtick=1 if len(shares) < 12 else None
+    )
+    figure.update_yaxes(title_text="People served", tickformat=".0%", gridcolor=GRID, fixedrange=True)
+    return figure.update_layout(legend={"orientation": "h", "y": 1, "yanchor": "bottom"})
+
+
+def _paragraphs(*lines: str) -> str:
+    return "".join(f"<p>{_text(line)}</p>" for line in lines)
+
+
+def write_page(plan: Plan, path: Path) -> None:
+    header, rows = summary.stations(plan)
+    table = [[f"<th>{name}</th>" for name in header], *([f"<td>{cell}</td>" for cell in row] for row in rows)]
+    uavs = [dict(zip(header, row, strict=True)) for row in rows]
+    figures = {
+        "map": (_map(plan, uavs), _CONFIG),
+        "curve": (_curve(plan), {"responsive": True, "displayModeBar": False}),
+    }
+    page = _PAGE.format(
+        title=_text(f"UAVs for {Path(plan.site.places.table.source).name}"),
+        plotly=get_plotlyjs(),
+        **{
+            name: figure.to_html(config, include_plotlyjs=False, full_html=False, div_id=name)
+            for name, (figure, config) in figures.items()
+        },
+        result=_paragraphs(*summary.of_the_result(plan)),
+        table="".join(f"<tr>{''.join(cells)}</tr>" for cells in table),
+        grounds=_paragraphs(*summary.of_the_site(plan), *summary.of_the_radio(plan.budget)),
+    )
+    write(path, page)
