@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+import torch
 
 import uav_marl
 from tests.helpers import batch, standing
+from uav_marl.config.errors import InputError
 from uav_marl.evaluation.episodes import play
+from uav_marl.networks.distributions import InTurn, Noise
+from uav_marl.scenarios.relay.places import Places
 from uav_marl.scenarios.relay.villages import Groups
 
-NAMES = ["random", "centroid", "greedy", "static", "planner"]
+NAMES = ["random", "centroid", "greedy", "static", "planner", "mappo-set"]
 STEADY = {"uavs": {"count": 2, "mean_life_s": None}, "energy": {"start_charge": [0.6, 0.61]}}
 
 
@@ -14,6 +18,48 @@ def test_looking_further_ahead_pays():
     rewards = uav_marl.evaluate("relay_v0", NAMES, 16, seed=5000).groupby("policy")["reward"].mean()
     assert rewards["random"] + 0.15 < rewards[["centroid", "greedy"]].min()
     assert rewards["centroid"] + 0.1 < rewards["static"] < rewards["planner"] - 0.15 and rewards["planner"] > 0.86
+    assert rewards["mappo-set"] > rewards["planner"] - 0.03
+
+
+def test_the_set_policy_flies_a_larger_fleet_than_it_was_trained_with():
+    settings = {"uavs": {"count": 9}, "users": {"count": 95, "layout": {"kind": "villages", "count": 6}}}
+    rewards = uav_marl.evaluate("relay_v0", ["greedy", "mappo-set"], 8, 5000, settings).groupby("policy")["reward"]
+    assert rewards.mean()["mappo-set"] > max(0.85, rewards.mean()["greedy"] + 0.2)
+
+
+def test_uavs_that_see_alike_choose_different_places():
+    env = batch("relay_v0", 4, energy={"start_charge": 1})
+    network = uav_marl.load_policy("mappo-set", env.config).network
+    with torch.no_grad():
+        places = network.best(torch.from_numpy(network.encode(env.reset(0)))).argmax(-1)
+    assert all(len(set(world.tolist())) >= 3 for world in places)
+
+
+def test_choices_made_in_turn_are_drawn_as_often_as_their_probability_says():
+    """The second agent shuns the option that the first took."""
+    first = torch.tensor([0.0, 1.0])
+    turns = InTurn(lambda _, told: first - 3 * told[..., 0], torch.ones(20_000, 2, 2, 1))
+    choice = turns.sample(Noise(torch.Generator().manual_seed(0)))
+    pair, chance = choice.argmax(-1) @ torch.tensor([2, 1]), turns.log_prob(choice).sum((1, 2)).exp()
+    by_hand = [0.2689 * 0.0180, 0.2689 * 0.9820, 0.7311 * 0.8808, 0.7311 * 0.1192]
+    np.testing.assert_allclose([chance[pair == one][0] for one in range(4)], by_hand, atol=1e-4)
+    np.testing.assert_allclose(pair.bincount() / len(pair), by_hand, atol=0.01)
+    assert turns.mode()[0].argmax(-1).tolist() == [1, 0]
+
+
+def test_every_station_links_to_its_parent_and_the_first_serve_most():
+    env = batch("relay_v0", 64)
+    env.reset(0)
+    places = Places.of(env.model, env.state.users.position_m)
+    parent_m = np.take_along_axis(places.position_m, places.parent[:, 1:, None].astype(int), 1)
+    assert np.linalg.norm(places.position_m[:, 1:] - parent_m, axis=-1).max() <= 2000
+    assert (places.parent < np.arange(7)).all() and places.gain[:, :5].sum(1).mean() > 0.95
+    np.testing.assert_allclose((places.carried * (places.parent == 0)).sum(1), places.gain.sum(1), atol=1e-5)
+
+
+def test_the_set_policy_is_refused_where_a_uav_could_not_know_what_it_reads():
+    with pytest.raises(InputError, match="teammates"):
+        uav_marl.load_policy("mappo-set", batch("relay_v0", interface={"teammates": False}).config)
 
 
 def test_the_planner_sends_a_relief_ahead_of_time():
@@ -54,7 +100,7 @@ def test_an_episode_depends_neither_on_its_batch_nor_on_the_one_before(name):
             "interface": {"control": "heading_speed", "normalize": False},
         },
         {"users": {"layout": {"kind": "uniform"}}, "energy": {"flight": {"kind": "kinetic", "mass_kg": 0}}},
-        {"backhaul": {"range_m": 0}, "radio": {"extra_loss_db": 100}, "interface": {"teammates": False}},
+        {"backhaul": {"range_m": 0}, "radio": {"extra_loss_db": 100}},
     ],
 )
 def test_all_work_at_odd_settings(settings):

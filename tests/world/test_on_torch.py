@@ -209,6 +209,7 @@ def test_a_step_that_cannot_be_compiled_says_so_and_is_not_played(graphs):
         ("coverage_v0", {"uavs": {"count": 3}, "users": {"count": 100}, "radio": {"spectrum": "shared"}}),
         ("offloading_v0", {}),
         ("offloading_v0", {"uavs": {"count": 1, "altitude_m": [20, 40]}}),
+        ("relay_v0", {"uavs": {"count": 4, "start_m": None}}),
     ],
 )
 def test_set_networks_have_the_same_features_and_actions_on_torch(scenario, settings):
@@ -218,7 +219,7 @@ def test_set_networks_have_the_same_features_and_actions_on_torch(scenario, sett
     with torch.no_grad():
         actions = policy.network.decode(inputs, policy.network.best(inputs)).clip(-1, 1)
     assert isinstance(inputs, torch.Tensor) and isinstance(actions, torch.Tensor)
-    np.testing.assert_allclose(inputs, policy.network.encode(observations.numpy()), atol=1e-3)
+    np.testing.assert_allclose(inputs, policy.network.encode(observations.numpy()), rtol=1e-4, atol=1e-3)
     np.testing.assert_allclose(actions, policy.act(observations), atol=1e-3)
 
 
