@@ -1,5 +1,8 @@
 FROM python:3.11-slim
 
+# Rasterio's wheel needs it, and the slim image lacks it.
+RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*
+
 # The CPU build is a tenth of the size. docker-compose.gpu.yml asks for the default one, which has CUDA.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 COPY constraints.txt /src/

@@ -1,9 +1,10 @@
-"""Times one peer simulator. `peers.py` runs it in the peers' own environment: ``peer_workloads.py NAME SECONDS``."""
+"""Times one peer. `peers.py` runs it in the peers' own environment: ``peer_workloads.py NAME SECONDS [TILE]``."""
 
 import itertools
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 
@@ -47,9 +48,29 @@ def simple_spread() -> Callable[[], int]:
     return work
 
 
+def pycraf_map(tile: Path) -> Callable[[], int]:
+    """Its fast way to a map of losses, which works out the profiles of rays and shares them among the cells."""
+    from astropy import units
+    from pycraf import pathprof
+
+    pathprof.SrtmConf.set(srtm_dir=str(tile.parent), download="never")
+    middle, side = (10.5 * units.deg, 45.5 * units.deg), 0.1 * units.deg
+    weather, heights = (290 * units.K, 1013 * units.hPa), (100 * units.m, 1.5 * units.m)
+
+    def work() -> int:
+        profiles = pathprof.height_map_data(*middle, side, side, map_resolution=1 * units.arcsec)
+        assert profiles["height_profs"].max() > 100, "the tile was not read"
+        return pathprof.atten_map_fast(2 * units.GHz, *weather, *heights, 50 * units.percent, profiles)["L_b"].size
+
+    return work
+
+
 if __name__ == "__main__":
-    name, seconds = sys.argv[1:]
-    work = simple_spread() if name == "simple_spread" else mobile_env(render=name == "mobile-env frames")
+    name, seconds, *tile = sys.argv[1:]
+    if name == "pycraf":
+        work = pycraf_map(Path(*tile))
+    else:
+        work = simple_spread() if name == "simple_spread" else mobile_env(render=name == "mobile-env frames")
     rates, end = [], time.perf_counter() + float(seconds)
     while time.perf_counter() < end:
         start = time.perf_counter()

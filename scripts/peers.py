@@ -6,6 +6,7 @@ The peer simulators are installed from PyPI into an environment of their own, ``
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 from collections.abc import Callable
 from functools import partial
@@ -15,20 +16,20 @@ from typing import Any
 import pandas as pd
 import plain_maddpg
 
-from uav_marl.benchmark import workloads
+from uav_marl.benchmark import terrain, workloads
 from uav_marl.benchmark.timing import measure
 from uav_marl.config.files import prepare_folder, write_csv
 from uav_marl.training.rules.settings import MADRLZXSettings, SPORSettings
 
-PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0"]
+PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0", "pycraf==2.1.0"]
 HERE = Path(__file__).parent
 PYTHON = HERE.parent / ".venv/peers/bin/python"
 SIMULATOR_S, TRAINING_S = 2, 4
 COVERAGE, OFFLOADING = "coverage_v0", "offloading_v0"
 
 
-def peer(name: str) -> float:
-    command = [PYTHON, HERE / "peer_workloads.py", name, str(SIMULATOR_S)]
+def peer(name: str, *files: Path) -> float:
+    command = [PYTHON, HERE / "peer_workloads.py", name, str(SIMULATOR_S), *files]
     return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1])
 
 
@@ -54,6 +55,14 @@ def rllib_ppo(scenario: str, agents: int, envs: int) -> float:
         use_kl_loss=False,
         model_config={**model, "vf_share_layers": agents == 1},
     )
+
+
+def coverage_maps() -> tuple[str, float, str, float]:
+    """Both read the same SRTM tile, which is made up."""
+    with tempfile.TemporaryDirectory() as folder:
+        terrain.mountains_m(terrain.CELLS_PER_DEG + 1).astype(">i2").tofile(tile := Path(folder, "N45E010.hgt"))
+        own = measure(partial(terrain.coverage_map, tile), SIMULATOR_S)[0]
+        return "coverage map over terrain (paths/s)", own, "pycraf", peer("pycraf", tile)
 
 
 def comparisons() -> list[tuple[str, float, str, float]]:
@@ -88,6 +97,7 @@ def comparisons() -> list[tuple[str, float, str, float]]:
             measure(plain_maddpg.updates, TRAINING_S)[0],
         ),
         ("coverage (frames/s)", ours(workloads.frames, COVERAGE), "mobile-env", peer("mobile-env frames")),
+        coverage_maps(),
     ]
 
 
@@ -96,7 +106,7 @@ if __name__ == "__main__":
     prepare_folder(out)
     if not PYTHON.exists():
         venv.create(PYTHON.parents[1], with_pip=True)
-        subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *PEERS], check=True)
+    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *PEERS], check=True)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     table = pd.DataFrame(comparisons(), columns=["what", "ours", "against", "theirs"])

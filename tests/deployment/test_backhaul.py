@@ -25,6 +25,7 @@ from uav_marl.scenarios.files import open_scenario, self_contained
 def few_sites(monkeypatch):
     """A coarser search is quicker, and only makes these tests harder."""
     monkeypatch.setattr("uav_marl.deployment.relay_sites.MOST_LINKS", 100_000)
+    monkeypatch.setattr("uav_marl.deployment.chains.GREAT_EFFORT", 24)
 
 
 def metres(rows):
@@ -56,6 +57,12 @@ def test_no_link_carries_more_than_it_can(plan):
     for uav, parent in made.fleet[["uav", "parent"]].to_numpy()[::-1]:
         carried[parent] += carried[uav]
         assert carried[uav] <= 100
+
+
+def test_in_a_crowd_every_uav_is_full(plan):
+    """So none may hang on another, whose link would leave it 763 people of its 799."""
+    crowd = [(x_m, y_m, 2000) for x_m in range(-600, 601, 300) for y_m in range(-600, 601, 300)]
+    assert plan(metres(crowd), "--uavs 16 --base 0,0").served == 16 * 799
 
 
 @pytest.mark.maps

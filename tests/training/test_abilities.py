@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import uav_marl
+from tests.cli.conftest import ROOT
 from tests.helpers import batch
 from tests.training.conftest import SMALL
 from tests.training.toys import Game
@@ -130,3 +131,17 @@ def test_what_would_have_no_effect_is_refused(run, interface, model, message):
     config = {"env": "relay_v0", "env_config": {"interface": interface}, "model_config": model}
     with pytest.raises(InputError, match=message):
         building.check(Trial(run, config, {}, ""))
+
+
+def test_a_checkpoint_names_its_raster_and_does_not_hold_it(build, tmp_path):
+    layout = {"kind": "file", "path": str(ROOT / "examples/shelters.csv")}
+    settings = {
+        "slots": 5,
+        "users": {"count": 9, "layout": layout},
+        "terrain": {"path": str(ROOT / "examples/hills.tif")},
+    }
+    algorithm = build("SPOR", env="coverage_v0", env_config=settings)
+    algorithm.train()
+    algorithm.save_to_path(tmp_path)
+    assert b"Checksum" not in (tmp_path / "class_and_ctor_args.pkl").read_bytes()
+    assert type(algorithm).from_checkpoint(tmp_path).train()["training_iteration"] == 2

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from uav_marl.benchmark import workloads
+from uav_marl.benchmark import terrain, workloads
 from uav_marl.benchmark.workloads import Work
 from uav_marl.config.compiler import cpp_compiler
 from uav_marl.policies.loading import shipped_policies
@@ -64,6 +64,7 @@ def cases() -> Iterator[Case]:
         "start: import an environment",
         partial(workloads.start_up, "from uav_marl.envs import coverage_v0; coverage_v0.parallel_env()"),
     )
+    yield Case("", "", "terrain: paths of a coverage map", terrain.coverage_map)
     can_compile = shutil.which(cpp_compiler())
     for scenario in SCENARIOS:
         config = simulator_class(scenario)().config

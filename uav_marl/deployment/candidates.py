@@ -1,5 +1,7 @@
 """Places at which a UAV may be worth trying, and what each would gain."""
 
+import functools
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -33,9 +35,7 @@ def _places_m(ground: Ground) -> FloatArray:
     if len(paired) < len(ground.people):
         step_m = radius_m / 3
         places_m.append(np.unique(np.rint(ground.point_m / step_m), axis=0) * step_m)
-    if ground.airspace.is_plain:
-        return np.concatenate(places_m).clip(0, ground.budget.config.area_m)
-    place_m = np.concatenate([*places_m, _grid_m(ground)]).round(2).clip(0, ground.budget.config.area_m)
+    place_m = ground.snapped_m(np.concatenate(places_m if ground.airspace.is_plain else [*places_m, _grid_m(ground)]))
     return place_m[ground.airspace.allows(place_m)]
 
 
@@ -74,18 +74,21 @@ class Candidates:
         """Which places do."""
         return np.bincount(self._places_of[:, points].indices, minlength=len(self.place_m)) == len(points)
 
-    def groups(self, waiting: IntArray) -> FloatArray:
+    def groups(self, waiting: IntArray, places: IntArray | None = None) -> FloatArray:
         """A number for each place, which is the same for those that reach the same waiting people."""
-        marks = np.random.default_rng(0).integers(2**36, size=len(waiting)) * (waiting > 0)
-        return self._summed(np.ones_like(self.distance_m.data), marks)
+        return (self._reaches if places is None else self._reaches[places]) @ (self._marks * (waiting > 0))
 
     def nearness(self, weights: FloatArray) -> FloatArray:
         """For each place, the sum of the points' weights, each counted the less the further off it is."""
-        return self._summed(1 - self.distance_m.data / self.ground.reach_m, weights)
+        return self._reaches @ weights - self.distance_m @ weights / self.ground.reach_m
 
-    def _summed(self, of_links: FloatArray, of_points: FloatArray) -> FloatArray:
-        links = self.distance_m
-        return sparse.csr_array((of_links, links.indices, links.indptr), links.shape) @ of_points
+    @functools.cached_property
+    def _reaches(self) -> sparse.csr_array:
+        return self.distance_m.copy().sign()  # SciPy would sort the entries, and they must stay nearest first
+
+    @functools.cached_property
+    def _marks(self) -> IntArray:
+        return np.random.default_rng(0).integers(2**36, size=len(self.ground.people))
 
     def left_by(self, place: int, waiting: IntArray) -> IntArray:
         """Those who would still wait, after a UAV there."""
@@ -96,12 +99,15 @@ class Candidates:
     def gains(self, waiting: IntArray) -> FloatArray:
         """The worth of one more UAV at each place. Only those near a change are worked out again."""
         places = self.reaching(np.flatnonzero(waiting != self._waiting))
-        links, self._waiting = self.distance_m[places], waiting.copy()
+        self._waiting, self._gains[places] = waiting.copy(), self.gains_at(places, waiting)
+        return self._gains.copy()
+
+    def gains_at(self, places: IntArray, waiting: IntArray) -> FloatArray:
+        links = self.distance_m[places]
         place, people = np.repeat(np.arange(len(places)), np.diff(links.indptr)), waiting[links.indices]
         place, distance_m, people = (values[people > 0] for values in (place, links.data, people))
         load, worth = self.ground.links(distance_m)
         before = (used := np.minimum(people * load, 2)).cumsum() - used
         before -= before[place.searchsorted(place)]
         people = np.floor((1 + 1e-7 - before) / load).clip(0, people)
-        self._gains[places] = np.bincount(place, people * worth, len(places))
-        return self._gains.copy()
+        return np.bincount(place, people * worth, len(places))

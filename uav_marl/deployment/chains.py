@@ -15,16 +15,17 @@ from uav_marl.deployment.fleet import Station, Stations
 from uav_marl.deployment.ground import Ground
 from uav_marl.deployment.growth import NEIGHBOURS, flaws, place, settled
 from uav_marl.deployment.relay_sites import RelaySites
-from uav_marl.physics.arrays import BoolArray, FloatArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, IntArray
 from uav_marl.world.settings import MAX_UAVS
 
 SMALL_FLEET = 12  # up to which more is tried
 EFFORT = 24  # the plans of a size that grow on, and the ends tried for their chains, times that size
+FEW_POINTS, FEW_UAVS, GREAT_EFFORT = 50, 4, 100  # where one row more or less is several per cent
 
 
 class Chain(NamedTuple):
     gain: float
-    sites: list[BoolArray]  # for each UAV from the fleet outwards, the sites that would do equally well
+    sites: list[IntArray]  # for each UAV from the fleet outwards, the sites that would do equally well
     growth: "Growth"
 
 
@@ -78,27 +79,29 @@ class Growth:
             order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > best[0])]
             for end in order[np.sort(np.unique(groups[order], return_index=True)[1])[:tries]]:
                 heapq.heappushpop(best, scores[end])
-                yield self._back_from(scores * (groups == groups[end]) >= 0.99 * scores[end], scores, layers)
+                yield self._back_from(
+                    np.flatnonzero(scores * (groups == groups[end]) >= 0.99 * scores[end]), scores, layers
+                )
 
-    def _back_from(self, marked: BoolArray, gains: FloatArray, layers: list[FloatArray]) -> Chain:
+    def _back_from(self, ends: IntArray, gains: FloatArray, layers: list[FloatArray]) -> Chain:
         """Each relay in turn is the one that serves most, of those from which the chain can go on."""
-        sites, waiting, whole, chosen = self._sites, self.fleet.waiting, 0.0, [marked]
-        room = layers[-1][marked].min()
+        sites, waiting, room = self._sites, self.fleet.waiting, layers[-1][ends].min()
+        best = ends[gains[ends].argmax()]
+        whole, chosen = gains[best], [ends]
         for layer in layers[-2::-1]:
-            best = int(np.where(marked, gains, -1).argmax())
-            whole, waiting = whole + gains[best], sites.left_by(best, waiting)
-            able, gains, groups = sites.beside(marked) & (layer >= room), sites.gains(waiting), sites.groups(waiting)
-            best = int(np.where(able, gains, -1).argmax())
-            chosen.append(marked := able & (groups == groups[best]) & (gains >= 0.99 * gains[best]))
-        return Chain(min(room, whole + gains[marked].max()), chosen[::-1], self)
+            waiting, able = sites.left_by(best, waiting), np.flatnonzero(sites.beside(chosen[-1]) & (layer >= room))
+            gains, groups = sites.gains_at(able, waiting), sites.groups(waiting, able)
+            best, whole = able[gains.argmax()], whole + gains.max()
+            chosen.append(able[(groups == groups[gains.argmax()]) & (gains >= 0.99 * gains.max())])
+        return Chain(min(room, whole), chosen[::-1], self)
 
-    def _start(self, fleet: Stations, first: BoolArray) -> int | None:
+    def _start(self, fleet: Stations, first: IntArray) -> int | None:
         """The node with most room that has a link to one of these sites, if need be after a move."""
-        by_room = sorted(self._rooms, key=lambda node: (-self._rooms[node], not (self._linked_to(node) & first).any()))
-        for node in by_room:
-            if (self._linked_to(node) & first).any():
+        linked = {node: self._linked_to(node)[first].any() for node in self._rooms}
+        for node in sorted(self._rooms, key=lambda node: (-self._rooms[node], not linked[node])):
+            if linked[node]:
                 return node
-            options = self._leeway[node] & self._sites.beside(first) if node in self._leeway else first[:0]
+            options = self._leeway[node] & self._sites.beside(first) if node in self._leeway else np.zeros(1, bool)
             if options.any() and fleet.move(node, self._sites.place_m[options]):
                 return node
         return None
@@ -109,12 +112,11 @@ class Growth:
         if (parent := self._start(fleet, chain.sites[0])) is None:
             return None
         first = len(fleet.stations)
-        for uav, marked in enumerate(chain.sites, first):
+        for uav, wanted in enumerate(chain.sites, first):
             fleet.stations.append(Station(np.zeros(2), parent=parent))
-            linked = sites.linked_to(*fleet.node_m(parent), parent < 0)
-            if not len(options := linked[marked[linked]]):
+            if not len(options := np.intersect1d(wanted, sites.linked_to(*fleet.node_m(parent), parent < 0))):
                 return None
-            option_m = sites.place_m[options[np.argsort(-sites.gains(fleet.waiting)[options], kind="stable")[:50]]]
+            option_m = sites.place_m[options[np.argsort(-sites.gains_at(options, fleet.waiting), kind="stable")[:50]]]
             if not (fleet.move(uav, option_m) or place(fleet, uav, option_m[0])):
                 return None
             parent = uav
@@ -124,10 +126,16 @@ class Growth:
 def _best_fleets(chains: list[Chain], most: int) -> list[Stations]:
     """Of those that the most promising chains lead to, and that differ in whom they leave out."""
     found: dict[bytes, Stations] = {}
-    for chain in sorted(chains, key=lambda one: -one.growth.fleet.worth - one.gain)[: 4 * most]:
-        if len(found) < most and (fleet := chain.growth.grown(chain)):
+    for tried, chain in enumerate(sorted(chains, key=lambda one: -one.growth.fleet.worth - one.gain)):
+        if len(found) == most or (found and tried >= 4 * most):
+            break
+        if fleet := chain.growth.grown(chain):
             found.setdefault(fleet.waiting.tobytes(), fleet)
     return sorted(found.values(), key=lambda fleet: -fleet.worth)
+
+
+def _effort(ground: Ground, size: int) -> int:
+    return GREAT_EFFORT if len(ground.people) <= FEW_POINTS and size <= FEW_UAVS else EFFORT
 
 
 def _settled(fleet: Stations) -> Stations:
@@ -139,15 +147,21 @@ def linked_fleets(ground: Ground, bands: int | None) -> Iterator[Stations]:
     assert ground.airspace.mesh
     sites, best = RelaySites(ground, ground.airspace.mesh), Stations.empty(ground, bands)
     waiting: dict[int, list[Chain]] = defaultdict(list)
-    fleets, size = [best], 0
+    fleets, retried = [best], None
+
+    def grow(fleet: Stations, tries: int) -> None:
+        for chain in Growth(fleet, sites).chains(tries):
+            waiting[len(fleet.stations) + len(chain.sites)].append(chain)
+
     while len(sites.place_m):
         for fleet in fleets:
-            for chain in Growth(fleet, sites).chains(tries=max(1, EFFORT // (2 * size + 2))):
-                waiting[size + len(chain.sites)].append(chain)
+            grow(fleet, max(1, _effort(ground, len(fleet.stations)) // (2 * len(fleet.stations) + 2)))
+        if not waiting and retried is not best:  # the few chains that were tried may just have had no room
+            grow(retried := best, EFFORT)
         if not waiting:
             break
         size = min(waiting)
-        fleets = _best_fleets(waiting.pop(size), most=max(1, EFFORT // size))
+        fleets = _best_fleets(waiting.pop(size), most=max(1, _effort(ground, size) // size))
         polished = 3 if size <= SMALL_FLEET else 1
         fleets[:polished] = map(_settled, fleets[:polished])
         if fleets := [fleet for fleet in fleets if fleet.taken > best.taken]:

@@ -116,10 +116,7 @@ class Stations:
 
     def move(self, uav: int, option_m: FloatArray) -> bool:
         """Sends it to the best of these places, for its own and the waiting people. False if it may go to none."""
-        if not self.ground.airspace.is_plain:
-            option_m = option_m.round(2)  # as it will be written, since a centimetre can decide a link
-        option_m = option_m.clip(0, self.ground.budget.config.area_m)
-        allowed, band = self.free_band(uav, option_m)
+        allowed, band = self.free_band(uav, option_m := self.ground.snapped_m(option_m))
         if allowed.any():
             self._go_to_best(uav, option_m[allowed], band[allowed])
         return bool(allowed.any())
@@ -134,9 +131,18 @@ class Stations:
         self.release(uav)
         points = ground.near(option_m[:1], cdist(option_m[:1], option_m).max())
         points = points[self.waiting[points] > 0]
-        distance_m = ground.distance_m(option_m, points)
-        people = ground.nearest_first(distance_m, self.waiting[points], self.rooms()[uav])
-        best = ground.worth(distance_m, people).argmax()
+        room = self.rooms()[uav]
+
+        def tried(option_m: FloatArray, flat: bool = False) -> tuple[IntArray, FloatArray]:
+            distance_m = ground.distance_m(option_m, points, flat)
+            people = ground.nearest_first(distance_m, self.waiting[points], room)
+            return people, ground.worth(distance_m, people)
+
+        if ground.airspace.terrain and len(option_m) > 1:  # it only takes away, and is dear to work out
+            hopeful = np.append(True, tried(option_m[1:], flat=True)[1] > tried(option_m[:1])[1])
+            option_m, band = option_m[hopeful], band[hopeful]
+        people, worth = tried(option_m)
+        best = worth.argmax()
         self.stations[uav] = Station(option_m[best], int(band[best]), parent=self.stations[uav].parent)
         self.take(uav, points, people[best])
 

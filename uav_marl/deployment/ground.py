@@ -44,15 +44,19 @@ class Ground:
         self.capacity = int(min(1 / self._load[0], self.people.sum()))  # straight below a UAV
         self.full_cost = FLAW_WEIGHT * FULL_FLAW * self.capacity
 
+    def snapped_m(self, position_m: FloatArray) -> FloatArray:
+        """Inside the area; and where a centimetre can decide a link, as they will be written."""
+        return (position_m if self.airspace.is_plain else position_m.round(2)).clip(0, self.budget.config.area_m)
+
     def near(self, position_m: FloatArray, beyond_m: float = 0) -> IntArray:
         """The points in reach of any of ``[position, 2]``, or up to ``beyond_m`` further."""
         found = self.tree.query_ball_point(position_m, self.reach_m + beyond_m)
         return np.unique(np.concatenate([np.array(one, int) for one in found]))
 
-    def distance_m(self, position_m: FloatArray, points: IntArray) -> FloatArray:
+    def distance_m(self, position_m: FloatArray, points: IntArray, flat: bool = False) -> FloatArray:
         """``[position, point]``; infinite out of reach."""
         distance_m = cdist(position_m, self.point_m[points])
-        if self.airspace.terrain:
+        if self.airspace.terrain and not flat:
             near = (distance_m <= self.reach_m).nonzero()
             distance_m[near] = self.link_m(position_m[near[0]], points[near[1]])
         return np.where(distance_m + self.spread_m[points] <= self.reach_m, distance_m, np.inf)

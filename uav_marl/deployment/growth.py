@@ -35,7 +35,7 @@ _ASIDE = _spiral(0.5 * np.sqrt(np.arange(8 * MAX_UAVS)))  # in separations
 def place(fleet: Stations, uav: int, place_m: FloatArray) -> bool:
     """At a place, or as near to it as the others allow."""
     gap_m = fleet.ground.budget.config.uavs.min_separation_m + SLACK_M
-    option_m = (place_m + gap_m * _ASIDE[: 8 * len(fleet.stations)]).clip(0, fleet.ground.budget.config.area_m)
+    option_m = fleet.ground.snapped_m(place_m + gap_m * _ASIDE[: 8 * len(fleet.stations)])
     return fleet.move(uav, option_m[fleet.free_band(uav, option_m)[0]][:1])
 
 

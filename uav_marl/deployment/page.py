@@ -169,7 +169,7 @@ def _curve(plan: Plan) -> go.Figure:
     figure.update_xaxes(
         title_text="UAVs on station", gridcolor=GRID, fixedrange=True, dtick=1 if len(shares) < 12 else None
     )
-    figure.update_yaxes(title_text="People served", tickformat=".0%", gridcolor=GRID, fixedrange=True)
+    figure.update_yaxes(title_text="People served", tickformat=".3~p", gridcolor=GRID, fixedrange=True)
     return figure.update_layout(legend={"orientation": "h", "y": 1, "yanchor": "bottom"})
 
 

@@ -76,9 +76,9 @@ class RelaySites(Candidates):
         near = np.array(self.tree.query_ball_point((x_m, y_m), self._mesh.hop_m, return_sorted=True), int)
         return near[self._mesh.holds(self._mesh.ends(np.array([[x_m, y_m]]), at_base), self._ends[near])]
 
-    def beside(self, marked: BoolArray) -> BoolArray:
-        """The sites that have a link to a marked one."""
-        return np.bincount(self.links[np.flatnonzero(marked)].indices, minlength=len(marked)) > 0
+    def beside(self, sites: IntArray) -> BoolArray:
+        """Which sites have a link to one of these."""
+        return np.bincount(self.links[sites].indices, minlength=len(self.place_m)) > 0
 
     def passed_on(self, room: FloatArray) -> FloatArray:
         """For each site, the most ``room`` among those that it has a link to."""

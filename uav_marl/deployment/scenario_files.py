@@ -12,6 +12,7 @@ from uav_marl.config.files import write
 from uav_marl.config.sections import merged
 from uav_marl.deployment.endurance import RESERVE
 from uav_marl.deployment.plans import Plan
+from uav_marl.scenarios.files import without_cells
 from uav_marl.world.energy import RotaryWing
 from uav_marl.world.settings import MAX_UAVS
 
@@ -19,11 +20,15 @@ SLOT_S, HOURS = 30, 2
 ENDLESS_KJ = 1e6  # for a tether
 
 
+def _seen_from(folder: Path, file: Path) -> str:
+    """Relative where the two are in one tree, which may then be moved."""
+    return os.path.relpath(file, folder) if file.parts[:2] == folder.parts[:2] else str(file)
+
+
 def _write(path: Path, env: str, settings: dict[str, Any]) -> None:
     if terrain := settings.get("terrain"):
-        folder = path.resolve().parent
-        paths = [os.path.relpath(one, folder) if Path(one).anchor == folder.anchor else one for one in terrain["path"]]
-        settings = {**settings, "terrain": {**terrain, "path": paths, "sha256": str(terrain["sha256"])}}
+        paths = [_seen_from(path.resolve().parent, Path(one).resolve()) for one in terrain["path"]]
+        settings = without_cells({**settings, "terrain": {**terrain, "path": paths}})
     scenario = {"env": env, "env_config": settings}
     write(path, yaml.dump(scenario, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None))
 

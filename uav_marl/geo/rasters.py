@@ -31,7 +31,7 @@ def opened(path: Path) -> Iterator[Any]:
         try:
             raster = rasterio.io.DatasetReader(str(path.absolute()), driver=sorted(gdal.drivers().keys() - _REFERRING))
         except RasterioError:
-            problem = "not a raster that GDAL reads, such as a GeoTIFF. Of a mosaic such as a VRT, give the tiles"
+            problem = "not a raster that GDAL reads, such as a GeoTIFF. Unpack a zip; of a VRT, give the tiles"
             raise InputError(f"{path}: {problem}") from None
         with raster:
             for file in raster.files:

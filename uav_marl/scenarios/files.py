@@ -11,6 +11,7 @@ from uav_marl.config.yaml_files import read_yaml
 from uav_marl.scenarios import is_scenario, simulator_class
 from uav_marl.world.real_places import reads_files, with_paths_from
 from uav_marl.world.rules import Rules
+from uav_marl.world.terrain import Checksum
 
 Scenario = str | os.PathLike[str] | type
 
@@ -53,3 +54,11 @@ def self_contained(env: Any, env_config: Any) -> Any:
     config = open_scenario(env, env_config, "config.env_config").config
     terrain = {"terrain": config.terrain.carried()} if getattr(config, "terrain", None) else {}
     return {**env_config, "users": config.users.given(), **terrain}
+
+
+def without_cells(env_config: Any) -> Any:
+    """Such settings with only the path and the checksum of their terrain."""
+    terrain = env_config.get("terrain")
+    if isinstance(terrain, Mapping) and isinstance(terrain.get("sha256"), Checksum):
+        return {**env_config, "terrain": {**terrain, "sha256": str(terrain["sha256"])}}
+    return env_config

@@ -24,7 +24,7 @@ from ray.rllib.utils.metrics import (
 from uav_marl.config.errors import TrainingError
 from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint
 from uav_marl.policies.trained import save_policy
-from uav_marl.scenarios.files import self_contained
+from uav_marl.scenarios.files import self_contained, without_cells
 from uav_marl.training import patches
 from uav_marl.training.cluster.ray_start import ensure_ray
 from uav_marl.training.rllib import checkpoints, evaluating, inheritance
@@ -201,6 +201,11 @@ class ColumnarAlgorithm(Algorithm):
         self._pull_weights()
         self._iteration = state["training_iteration"]
         self.counters, self.reward_scale = Counters(**state["counters"]), RewardScale(**state["reward_scale"])
+
+    def get_ctor_args_and_kwargs(self) -> Any:
+        """RLlib pickles these into each checkpoint, which is to name a raster and not to hold its cells."""
+        (state,), keywords = super().get_ctor_args_and_kwargs()
+        return ({**state, "env_config": without_cells(state["env_config"])},), keywords
 
     def save_to_path(self, path: str | Path | None = None, **kwargs: Any) -> str:
         state = self.get_state()
