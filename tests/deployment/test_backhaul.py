@@ -2,6 +2,7 @@ import json
 import pickle
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -57,6 +58,11 @@ def test_no_link_carries_more_than_it_can(plan):
     for uav, parent in made.fleet[["uav", "parent"]].to_numpy()[::-1]:
         carried[parent] += carried[uav]
         assert carried[uav] <= 100
+
+
+def test_a_solver_that_gives_up_leaves_a_sound_plan(plan, monkeypatch):
+    monkeypatch.setattr("uav_marl.deployment.sharing.milp", lambda *_, **__: SimpleNamespace(x=None))
+    assert plan(metres([(500, 0, 2000)]), "--uavs 2 --base 0,0").served == 2 * 799
 
 
 def test_in_a_crowd_every_uav_is_full(plan):

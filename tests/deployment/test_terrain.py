@@ -82,6 +82,8 @@ def test_a_path_over_a_hole_is_no_link(tmp_path, mark):
     ground = terrain(raster(tmp_path / "t.tif", lambda x, y: np.where((x == 1020) & (y > 3000), hole, 5), **mark))
     west, east = (ground.ends(np.array([[x, 2000.0], [x, 4000]]), 50) for x in (500, 1500))
     assert ground.loss_db(west, east, 2).tolist() == [0, 200]
+    past_a_corner = ground.ends(np.array([700.0, 3261]), 50), ground.ends(np.array([1307.0, 2654]), 50)
+    assert [ground.loss_db(*past_a_corner, 2, cautious=one) for one in (False, True)] == [0, 200]
     assert np.isnan(ground.height_m(np.array([[1020, 4000], [3, 3], [-3, 3]]))).tolist() == [True, False, True]
 
 

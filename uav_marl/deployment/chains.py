@@ -138,7 +138,15 @@ def _effort(ground: Ground, size: int) -> int:
     return GREAT_EFFORT if len(ground.people) <= FEW_POINTS and size <= FEW_UAVS else EFFORT
 
 
-def _settled(fleet: Stations) -> Stations:
+def _settled(fleet: Stations, sites: RelaySites) -> Stations:
+    """A small fleet's UAVs first try all the places that would serve more, since those with links may be a sliver."""
+    for uav in range(len(fleet.stations)) if len(fleet.stations) <= SMALL_FLEET else ():
+        (trial := fleet.copy()).release(uav)
+        gains, place_m = sites.finer.gains(trial.waiting), sites.finer.place_m
+        better = np.flatnonzero(np.minimum(gains, trial.rooms()[uav]) > fleet.stations[uav].people.sum())
+        better = better[trial.free_band(uav, place_m[better])[0]]
+        if len(better) and trial.move(uav, place_m[better[[gains[better].argmax()]]]):
+            fleet = max(fleet, trial, key=lambda one: one.worth)
     return settled(fleet, fleet.nearest(len(fleet.stations) - 1, NEIGHBOURS))
 
 
@@ -163,7 +171,7 @@ def linked_fleets(ground: Ground, bands: int | None) -> Iterator[Stations]:
         size = min(waiting)
         fleets = _best_fleets(waiting.pop(size), most=max(1, _effort(ground, size) // size))
         polished = 3 if size <= SMALL_FLEET else 1
-        fleets[:polished] = map(_settled, fleets[:polished])
+        fleets[:polished] = (_settled(fleet, sites) for fleet in fleets[:polished])
         if fleets := [fleet for fleet in fleets if fleet.taken > best.taken]:
             yield (best := max(fleets, key=lambda fleet: fleet.worth))
     # Nobody more can be taken, but a UAV nearer to those with the worst links still raises their chances.
@@ -172,4 +180,4 @@ def linked_fleets(ground: Ground, bands: int | None) -> Iterator[Stations]:
         chains = growth.chains(1, sites.nearness(flaws(best)))
         if (larger := next(filter(None, map(growth.grown, chains)), None)) is None:
             return
-        yield (best := _settled(larger))
+        yield (best := _settled(larger, sites))

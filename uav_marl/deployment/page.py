@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 from PIL import Image
+from PIL.ImageColor import getrgb
 from plotly.offline import get_plotlyjs
 
 from uav_marl.config.files import write
@@ -19,9 +20,9 @@ from uav_marl.deployment.plans import Plan
 from uav_marl.deployment.tables import base_table, link_table, row_names
 from uav_marl.drawing.relief import pixels_m
 from uav_marl.drawing.style import GRID, INK, NO_FLY, PAPER, SERVED, TROUBLE
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import FloatArray, IntArray
 
-MOST_IN_SVG = 20_000  # rows. More need WebGL
+MOST_MARKS = 5000  # of the largest rows. More would make the page sluggish, so the rest are only in its picture
 LABEL_ROOM = np.array([0.25, 0.07])  # across and up, as shares of the map
 _CONFIG = {
     "responsive": True,
@@ -75,11 +76,28 @@ def _lines(lines_m: Any, name: str, **style: Any) -> go.Scatter:
     return go.Scatter(**_at(joined_m), mode="lines", name=name, hoverinfo="skip", **style)
 
 
+def _largest(plan: Plan) -> IntArray:
+    """The rows with people, from the most down. Equals are mixed, so that the first of them lie all over the site."""
+    mixed = np.random.default_rng(0).permutation(np.flatnonzero(plan.site.people))
+    return mixed[np.argsort(-plan.site.people[mixed], kind="stable")]
+
+
+def _picture(plan: Plan, corner_m: float, size_m: FloatArray) -> str:
+    """The backdrop, with a dot for each row that gets no mark, as a data URL."""
+    width_px, height_px = size_px(size_m)
+    pixels, rows = backdrop(plan, pixels_m(size_m, width_px, height_px) + corner_m), _largest(plan)[MOST_MARKS:]
+    east_px, north_px = ((plan.site.point_m[rows] - corner_m) / size_m * (width_px, height_px)).astype(int).T
+    whole = (plan.taken == plan.site.people)[rows, None]
+    pixels[-1 - north_px, east_px] = np.where(whole, getrgb(SERVED), getrgb(TROUBLE))
+    Image.fromarray(pixels).save(png := io.BytesIO(), "png")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+
+
 def _labels(plan: Plan) -> go.Scatter:
     """The names of the largest places that lie far enough apart to be read. Every name shows under the pointer."""
     site, names, shown = plan.site, row_names(plan), list[int]()
     point_m, room_m = site.point_m, LABEL_ROOM * max(site.config.area_m)
-    for row in np.argsort(-site.people, kind="stable")[: MOST_LABELS * ("name" in site.places.table.roles)]:
+    for row in _largest(plan)[: MOST_LABELS * ("name" in site.places.table.roles)]:
         if not (np.abs(point_m[shown] - point_m[row]) < room_m).all(1).any():
             shown.append(int(row))
     texts = [_text(shortened(names[row])) for row in shown]
@@ -94,8 +112,8 @@ def _labels(plan: Plan) -> go.Scatter:
 
 
 def _people(plan: Plan) -> list[Any]:
-    site, taken = plan.site, plan.taken
-    largest_px = np.clip(150 / np.sqrt(len(taken)), 4, 16)
+    site, taken, marked = plan.site, plan.taken, _largest(plan)[:MOST_MARKS]
+    largest_px = np.clip(150 / np.sqrt(len(taken)), 3, 16)
     width_px = np.maximum(largest_px * np.sqrt(site.people / site.people.max()), min(6, largest_px - 1))
     counts = zip(row_names(plan), taken, site.people, strict=True)
     hover = np.array([f"{_text(name)}<br>{some:,} of {every:,} served" for name, some, every in counts], object)
@@ -105,7 +123,7 @@ def _people(plan: Plan) -> list[Any]:
         "left out": ((taken == 0) & (site.people > 0), TROUBLE, TROUBLE),
     }
     return [
-        (go.Scatter if len(taken) <= MOST_IN_SVG else go.Scattergl)(
+        go.Scatter(
             **_at(site.point_m[rows]),
             name=label,
             mode="markers",
@@ -118,8 +136,8 @@ def _people(plan: Plan) -> list[Any]:
             hovertext=hover[rows],
             hoverinfo="text",
         )
-        for label, (rows, fill, rim) in kinds.items()
-        if rows.any()
+        for label, (is_one, fill, rim) in kinds.items()
+        if len(rows := marked[is_one[marked]])
     ]
 
 
@@ -149,15 +167,13 @@ def _map(plan: Plan, uavs: list[dict[str, Any]]) -> go.Figure:
     # Where the area ends at the rows, the reach goes beyond it.
     beyond_km = 0 if plan.airspace.terrain else plan.budget.reach_m / 1e3
     size_km = area_km + 2 * beyond_km
-    pixel_m = 1e3 * (pixels_m(size_km, *size_px(size_km)) - beyond_km)
-    Image.fromarray(backdrop(plan, pixel_m)).save(png := io.BytesIO(), "png")
-    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    source = _picture(plan, -1e3 * beyond_km, 1e3 * size_km)
     where = {"x": -beyond_km, "y": area_km[1] + beyond_km, "sizex": size_km[0], "sizey": size_km[1]}
     figure.add_layout_image(source=source, xref="x", yref="y", sizing="stretch", layer="below", **where)
-    plain = {"showgrid": False, "zeroline": False}
+    plain = {"showgrid": False, "zeroline": False, "automargin": True}
     figure.update_xaxes(title_text="East (km)", range=[-beyond_km, area_km[0] + beyond_km], **plain)
     figure.update_yaxes(title_text="North (km)", range=[-beyond_km, area_km[1] + beyond_km], scaleanchor="x", **plain)
-    return figure.update_layout(legend={"orientation": "h", "y": 1.05, "yanchor": "bottom"})
+    return figure.update_layout(legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"})
 
 
 def _curve(plan: Plan) -> go.Figure:

@@ -35,7 +35,7 @@ def _rays_m(ground: Ground, mesh: Mesh) -> FloatArray:
     return base_m[ray] + (goal_m - base_m)[ray] * (hop_m * (hops + 1) / way_m[ray])[:, None]
 
 
-def _sites_m(ground: Ground, mesh: Mesh) -> FloatArray:
+def _sites_m(ground: Ground, mesh: Mesh, serving: Candidates) -> FloatArray:
     """In each square of a grid, the place that serves most; or if none serves anybody, the highest."""
     airspace, area_m = ground.airspace, np.array(ground.budget.config.area_m)
     farthest_m = airspace.endurance.farthest_m if airspace.endurance else np.inf
@@ -45,7 +45,7 @@ def _sites_m(ground: Ground, mesh: Mesh) -> FloatArray:
         raise InputError(f"--backhaul-m: {mesh.range_m:g} m is too short to search {area_m2 / 1e6:,.0f} km² for relays")
     axes_m = (np.arange(low + spacing_m / 6, high, spacing_m / 3) for low, high in zip(low_m, high_m, strict=True))
     grid_m = np.stack(np.meshgrid(*axes_m), -1).reshape(-1, 2)
-    grid_m, serving = grid_m[airspace.allows(grid_m)], Candidates(ground)
+    grid_m = grid_m[airspace.allows(grid_m)]
     heights_m = airspace.terrain.height_m(grid_m) if airspace.terrain else np.zeros(len(grid_m))
     gains = serving.gains(ground.people)
     order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
@@ -59,10 +59,11 @@ def _sites_m(ground: Ground, mesh: Mesh) -> FloatArray:
 
 
 class RelaySites(Candidates):
-    """``links`` is ``[site, site]``."""
+    """``links`` is ``[site, site]``. The ``finer`` places are too many for that."""
 
     def __init__(self, ground: Ground, mesh: Mesh) -> None:
-        super().__init__(ground, _sites_m(ground, mesh))
+        self.finer = Candidates(ground)
+        super().__init__(ground, _sites_m(ground, mesh, self.finer))
         self._mesh, self._ends, count = mesh, mesh.ends(self.place_m), len(self.place_m)
         pairs = self.tree.query_pairs(mesh.hop_m, output_type="ndarray").astype(np.int32)
         parts = np.array_split(pairs, 1 + len(pairs) // PAIRS_AT_ONCE)

@@ -63,7 +63,8 @@ def share_out(fleet: Stations, uavs: list[int]) -> None:
             options={"presolve": False},
         ).x
         people[:] = 0
-        people[uav, point] = np.floor(flows[: len(uav)] + 1e-6)
+        if flows is not None:  # the solver gives up now and then, and each UAV then takes its nearest as it moves
+            people[uav, point] = np.floor(flows[: len(uav)] + 1e-6)
     for index, uav in enumerate(uavs):
         fleet.take(uav, points, people[index])
 

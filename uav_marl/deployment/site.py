@@ -102,7 +102,7 @@ def _on_terrain(places: Places, point_m: FloatArray, terrain: Terrain, skip_inco
     """Which rows have a height. The others are refused, or skipped."""
     table, off = places.table, np.isnan(terrain.height_m(point_m))
     if off.all():
-        raise InputError(f"--terrain: misses the site, as it has no height for any row of {table.source}")
+        raise InputError(f"--terrain: has no height for any row of {table.source}; it misses them, or has holes there")
     if off.any() and not skip_incomplete:
         more = f" and {off.sum() - 1:,} more" if off.sum() > 1 else ""
         raise InputError(

@@ -1,5 +1,6 @@
 """The ground round a site: its height anywhere, and the loss that it adds to links."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -52,6 +53,24 @@ class Terrain:
         upper_m, lower_m = (_blended(next(corners_m), next(corners_m), column) for _ in range(2))
         return _blended(upper_m, lower_m, row)
 
+    @functools.cached_property
+    def _has_holes(self) -> bool:
+        left, right, top, bottom = self.edges
+        return bool(np.isnan(self.heights_m[top : bottom + 1, left : right + 1]).any())
+
+    def _at_most_m(self, column: FloatArray, row: FloatArray) -> FloatArray:
+        """The ground at paths' inner points ``[point, path]``, raised by as much as a crest beside them might be."""
+        cuts_a_hole = False
+        if self._has_holes:  # between two points, a path may cross the corner of a third cell
+            corners_m = self._between(column[1:].copy(), row[:-1].copy()) + self._between(
+                column[:-1].copy(), row[1:].copy()
+            )
+            cuts_a_hole = np.isnan(corners_m).any(0)
+        ground_m = self._between(column, row)
+        inner_m = np.maximum(ground_m[1:-1], 2 * ground_m[1:-1] - (ground_m[:-2] + ground_m[2:]) / 2)
+        inner_m[0, cuts_a_hole] = np.nan
+        return inner_m
+
     def height_m(self, position_m: FloatArray) -> FloatArray:
         """Above the sea; NaN where it is not known."""
         return self.ends(position_m, 0)[..., 2]
@@ -71,8 +90,7 @@ class Terrain:
     ) -> FloatArray:
         """Between `ends` that broadcast, with the ground sampled at least ``per_cell`` times in each cell.
 
-        If ``cautious``, each sample on a crest is raised by as much as the ground beside it might be higher. No finer
-        sampling then finds more loss.
+        If ``cautious``, what may lie between the samples counts too, so that no finer sampling finds more loss.
         """
         first, last = np.broadcast_arrays(first, last)
         shape, first, last = first.shape[:-1], first.reshape(-1, 5), last.reshape(-1, 5)
@@ -88,12 +106,8 @@ class Terrain:
             for start in range(stop - counts[size], stop, most):
                 paths = order[start : min(start + most, stop)]
                 (_, _, first_m, *from_cell), (_, _, last_m, *to_cell) = first[paths].T.copy(), last[paths].T.copy()
-                ground_m = self._between(
-                    *(one + along * (two - one) for one, two in zip(from_cell, to_cell, strict=True))
-                )
-                inner_m = ground_m[1:-1]
-                if cautious:
-                    inner_m = np.maximum(inner_m, 2 * inner_m - (ground_m[:-2] + ground_m[2:]) / 2)
+                column, row = (one + along * (two - one) for one, two in zip(from_cell, to_cell, strict=True))
+                inner_m = self._at_most_m(column, row) if cautious else self._between(column[1:-1], row[1:-1])
                 loss_db[paths] = bullington_loss_db(along[1:-1], inner_m, length_m[paths], first_m, last_m, carrier_ghz)
         return np.fmin(loss_db, NO_LINK_DB).reshape(shape)
 
