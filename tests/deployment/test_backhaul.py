@@ -205,6 +205,8 @@ def test_saved_settings_know_their_raster_and_take_it_along(call):
 def test_terrain_is_refused_where_it_could_not_work(call):
     with pytest.raises(ValueError, match="where on the earth"):
         open_scenario("coverage_v0", {"terrain": on_the_ridge()["terrain"]})
+    with pytest.raises(ValueError, match="a projection in metres"):
+        open_scenario("coverage_v0", {"terrain": {"path": "t.tif", "crs": "EPSG:4326"}})
     with pytest.raises(ValueError, match="NumPy alone"):
         open_scenario("coverage_v0").scenario(1, device="cpu", **on_the_ridge())
     settings = on_the_ridge()

@@ -151,3 +151,12 @@ def test_text_stays_text(plan):
 )
 def test_what_stands_in_the_way(plan, flags, message):
     assert message in plan(EXAMPLE, flags, status=2)
+
+
+def test_numbers_are_numbers_in_the_geojson(plan):
+    Path("s.csv").write_text(
+        "name;lat;lon;people;beds;code;cost\n12;43.3;16.1;1 200;7;007;1.000\n13;43.301;16.1;5;;8;2"
+    )
+    first, second = (one["properties"] for one in plan("s.csv", "--uavs 1 --column people=people").places)
+    wanted = {"name": "12", "lat": 43.3, "people": 1200, "beds": 7, "code": "007", "cost": "1.000"}
+    assert {key: first[key] for key in wanted} == wanted and second["beds"] is None

@@ -1,6 +1,7 @@
 """A plan's data: ``plan.geojson``, ``users.csv`` and ``assignments.csv``."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ from uav_marl.world.link_budget import RELIABILITY
 
 FORMAT_1_FILES = "plan.geojson", "users.csv", "map.png", "scenario.yaml"  # whose plans do not list them
 FILES = *FORMAT_1_FILES, "assignments.csv", "plan.html", "plan.kml", "relay.yaml"
+_POSITION = "latitude", "longitude", "x", "y"
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})")  # a longer one would lose digits in a map program
+_DECIMAL = re.compile(rf"{_WHOLE.pattern}(\.[0-9]+)?")
 
 
 def _distinct(names: Iterable[str], reserved: Iterable[str]) -> list[str]:
@@ -73,6 +77,19 @@ def user_table(plan: Plan) -> pd.DataFrame:
     return users.assign(row=users.index)
 
 
+def _with_numbers(plan: Plan, rows: pd.DataFrame) -> pd.DataFrame:
+    """The file's own columns are text. Those of nothing but plain numbers become numbers; a code like 007 stays."""
+    table, rows = plan.site.places.table, rows.astype(object)
+    for index, name in enumerate(rows.columns[: len(table.header)]):
+        cells, is_position = rows[name], index in [table.roles.get(role) for role in _POSITION]
+        plain = _DECIMAL if is_position or table.decimal_mark == "." else _WHOLE
+        if index == table.roles.get("people"):
+            rows[name] = pd.Series(plan.site.people.tolist(), rows.index, object)
+        elif index != table.roles.get("name") and all(plain.fullmatch(cell) for cell in cells if cell):
+            rows[name] = pd.Series([json.loads(cell) if cell else None for cell in cells], rows.index, object)
+    return rows.where(rows.notna(), None)
+
+
 def _features(plan: Plan, role: str, position_m: FloatArray, rows: list[dict[Any, Any]]) -> list[dict[str, Any]]:
     """Points, or lines if each row has two positions. A file in metres has no place on the earth, so no geometry."""
     places = plan.site.places
@@ -103,7 +120,7 @@ def write_data(plan: Plan, folder: Path, files: list[str]) -> None:
     """``plan.geojson`` comes first, since it marks the folder as a plan's, and names all its ``files``."""
     users = user_table(plan)
     planned = users[users["skipped"].isna()].drop(columns="skipped")
-    rows = planned.astype(object).where(planned.notna(), None).to_dict("records")
+    rows = _with_numbers(plan, planned).to_dict("records")
     features = _features(plan, "uav", plan.position_m, uav_table(plan))
     features += _features(plan, "base", plan.site.base_m, base_table(plan))
     features += _features(plan, "backhaul", plan.backhaul_m, link_table(plan))

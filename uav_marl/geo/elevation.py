@@ -82,10 +82,20 @@ def _heights_m(path: Path, raster: Any, unit: str | None, shape: tuple[int, int]
     return heights_m
 
 
+def _check_plane(crs: str) -> None:
+    try:
+        in_metres = pyproj.CRS(crs).is_projected and pyproj.CRS(crs).axis_info[0].unit_name == "metre"
+    except pyproj.exceptions.CRSError:
+        in_metres = False
+    if not in_metres:
+        raise InputError(f"its crs must be a projection in metres, such as a PROJ string; not {crs!r:.60}")
+
+
 def read_terrain(
     paths: Sequence[Path], crs: str, corner_m: Any, area_m: tuple[float, float], unit: str | None, coarse: bool
 ) -> Terrain:
     """Under an area that begins at ``corner_m`` in ``crs``. The finest tile gives the grid, and wins overlaps."""
+    _check_plane(crs)
     position_m, tiles = _SHARES * area_m, []
     for path in paths:
         with opened(path) as raster:
