@@ -2,6 +2,7 @@ import json
 import os
 import signal
 
+import joblib
 import pandas as pd
 import pytest
 
@@ -70,6 +71,27 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     assert not {"ray", "torch"} & {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert len(list(out.glob("*.p[nd][gf]"))) == 8 and (out / "README.md").read_text() == report
     assert "would overwrite" in call("study", "study.yaml", "--out", "out", "--quick", status=2)
+
+
+def test_a_studys_numbers_do_not_depend_on_the_cores(shell):
+    (shell.folder / "mine.py").write_text(
+        "import os, pathlib\n"
+        "from uav_marl.scenarios.offloading import OffloadingSimulator\n"
+        "class Mine(OffloadingSimulator):\n"
+        "    def begin(self, random):\n"
+        "        super().begin(random)\n"
+        "        if self.worlds > 1:\n"
+        "            pathlib.Path(f'{os.environ[\"CORES\"]}.{os.getpid()}.played').touch()\n"
+    )
+    methods = {name: {"policy": name} for name in ("random", "local")}
+    write(shell.folder / "study.yaml", env="mine:Mine", env_config=SETTINGS, episodes=5000, methods=methods)
+    pids = {}
+    for cores in "12":
+        process = shell.start("uav-marl", "study", "study.yaml", "--out", cores, "--ray-num-cpus", cores, CORES=cores)
+        assert process.wait(240) == 0, process.output()
+        pids[cores] = {int(file.suffixes[0][1:]) == process.pid for file in shell.folder.glob(f"{cores}.*.played")}
+    assert pids == {"1": {True}, "2": {joblib.cpu_count() == 1}}
+    assert (shell.folder / "1/summary.csv").read_text() == (shell.folder / "2/summary.csv").read_text()
 
 
 def test_each_seed_keeps_the_layout_of_its_first_training_episode(call, tmp_path, local_ray):

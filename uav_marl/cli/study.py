@@ -43,7 +43,7 @@ def study(
         folder = StudyFolder(out, plan, file)
         folder.claim(overwrite, quick)
         with output.progress() as update:
-            results = run.run(make_cluster, update)
+            results = run.run(make_cluster, update, ray_num_cpus)
         folder.mark()
         tables.write_tables(out, results)
     report.write_report(plan, out, quick)

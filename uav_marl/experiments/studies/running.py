@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,28 +11,24 @@ import numpy as np
 import pandas as pd
 
 from uav_marl.config.errors import InputError, TrainingError
-from uav_marl.config.files import write_with
 from uav_marl.config.names import class_paths, suggest
 from uav_marl.config.sections import merged
-from uav_marl.evaluation.episodes import evaluate
 from uav_marl.experiments.experiment_files import Checkpointing, make_experiment, read_experiments
 from uav_marl.experiments.run_folders import training_in
 from uav_marl.experiments.sources import Sources, sources_of
 from uav_marl.experiments.stopping import STEPS
 from uav_marl.experiments.studies import tables
+from uav_marl.experiments.studies.scoring import Entry, episodes_of
 from uav_marl.experiments.studies.snapshots import snapshot_table
 from uav_marl.experiments.studies.study import BASE, Method, Point, Study
 from uav_marl.experiments.trial_log import read_results
 from uav_marl.experiments.trials import Trial, check_quickly, planned_trials
 from uav_marl.policies.folders import PROGRESS_FILE
-from uav_marl.policies.loading import load_policy
 from uav_marl.scenarios.files import is_scenario_file, open_scenario, read_scenario
 from uav_marl.training.rllib.inheritance import first_defaults
 from uav_marl.training.rllib.progress import digest, plain
 from uav_marl.training.rules.settings import ALGORITHMS
-from uav_marl.version import __version__
 from uav_marl.world.real_places import with_paths_from
-from uav_marl.world.rules import Rules
 
 if TYPE_CHECKING:
     from uav_marl.training.cluster.connection import Cluster
@@ -43,26 +38,6 @@ QUICK_EPISODES, QUICK_ITERATIONS, QUICK_SEEDS = 10, 2, 2
 
 Update = Callable[[str, float, str], None]
 Scenario = tuple[Any, dict[str, Any]]  # `env` and `env_config`
-
-
-@dataclass
-class Entry:
-    """One policy at one point."""
-
-    point: Point
-    method: str
-    seed: int | None
-    rules: Rules
-    source: Trial | str
-    network: Any
-
-    def __post_init__(self) -> None:
-        self.rules.metric_names()  # a slot is played, so that what it reads is known
-        self.sources = sources_of([self.rules.scenario, self.rules.config.given(), self.network])
-
-    def policy(self) -> Any:
-        source = self.source.checkpoint() if isinstance(self.source, Trial) else self.source
-        return load_policy(source or "", self.rules.config, self.network)
 
 
 def _sources(trial: Trial) -> Sources:
@@ -190,17 +165,17 @@ class StudyRun:
             search=None,
         )
 
-    def run(self, make_cluster: Callable[[], "Cluster"], update: Update) -> dict[str, pd.DataFrame]:
-        """The study's tables, by name."""
+    def run(self, make_cluster: Callable[[], "Cluster"], update: Update, cores: int | None) -> dict[str, pd.DataFrame]:
+        """The study's tables, by name. ``cores`` limits those on which this machine evaluates."""
         self._work.mkdir(parents=True, exist_ok=True)
         with training_in(self._work, self.study.title, {}):
             if waiting := [trial for trial in self.trials if not trial.finished()]:
                 self._train(waiting, make_cluster(), update)
             episodes: tables.Episodes = defaultdict(dict)
-            for index, entry in enumerate(self.entries):
-                update("evaluating", index / len(self.entries), "")
-                point = entry.point
-                episodes[point.case, point.sweep, point.value, entry.method][entry.seed] = self._episodes(entry)
+            update("evaluating", 0, "")
+            for done, (entry, table) in enumerate(zip(self.entries, episodes_of(self.entries, cores), strict=True), 1):
+                update("evaluating", done / len(self.entries), "")
+                episodes[entry.point.case, entry.point.sweep, entry.point.value, entry.method][entry.seed] = table
             return {
                 "runs": tables.run_table(episodes),
                 "summary": tables.summary_table(episodes),
@@ -224,27 +199,6 @@ class StudyRun:
 
         if errors := tuner.run_listed(waiting, report):
             raise TrainingError("\n".join(f"{folder} failed: {error}" for folder, error in errors.items()))
-
-    def _episodes(self, entry: Entry) -> pd.DataFrame:
-        """A trained policy's episodes are kept, by its weights, the settings, and the code and data behind them."""
-        policy, config, cache = entry.policy(), entry.rules.config, None
-        if isinstance(entry.source, Trial):
-            key = [
-                __version__,
-                policy.manifest.weights_sha256,
-                entry.rules.scenario,
-                config.model_dump(),
-                entry.point.episodes,
-                *sorted(entry.sources),
-            ]
-            cache = entry.source.folder / f"episodes-{digest(key)}.csv"
-            if cache.exists():
-                return pd.read_csv(cache)
-        table = evaluate(entry.rules.scenario, policy, entry.point.episodes, 0, config.given()).drop(columns="policy")
-        table[tables.TOTAL_COST] = -table["reward"]
-        if cache:
-            write_with(cache, table.to_csv, index=False)
-        return table
 
     def _curves(self) -> pd.DataFrame:
         """The training episodes' means at each case's own settings, in a bounded number of points."""
