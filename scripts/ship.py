@@ -14,10 +14,12 @@ from uav_marl.experiments.stopping import STEPS
 from uav_marl.policies.folders import find_policy
 from uav_marl.policies.loading import SHIPPED
 from uav_marl.policies.manifest import Manifest
+from uav_marl.training.rllib.progress import read_progress
 
 name, trial = sys.argv[1], Path(sys.argv[2])
 source, params = find_policy(trial), json.loads((trial / "params.json").read_bytes())
 manifest, config = Manifest.read(source), params["config"]
+config["workers"] = read_progress(source.parent)["config"].get("workers", 1)  # or the machine would decide
 experiment = {"run": params["run"], "env": config.pop("env"), "stop": {STEPS: manifest.training["env_steps"]}}
 target = SHIPPED / experiment["env"] / name
 shutil.copytree(source, target, dirs_exist_ok=True)

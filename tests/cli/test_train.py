@@ -131,6 +131,22 @@ def test_train_evaluate_again_restore_and_resume(train, call):
     assert pd.read_csv(only("runs/one-3/*/progress.csv"))["training_iteration"].tolist() == [3, 4, 5]
 
 
+def test_a_lone_run_has_two_workers_and_goes_on_with_them_wherever_it_shares_the_cores(train):
+    def weights(run):
+        return [file.read_bytes() for file in sorted(Path("runs").glob(f"{run}/*/checkpoint_000002/policy/weights*"))]
+
+    long_rounds = {"num_envs_per_env_runner": 200, "train_batch_size": 1000}
+    write(Path("lone.yaml"), lone=small(iterations=1, **long_rounds))
+    assert "It had 2 workers" in train("file", "lone.yaml")
+    # A trial of this size has the whole cluster to itself.
+    crowded = '{"num_cpus_for_main_process": 4}'
+    train("file", "lone.yaml", "--resume", "--stop", '{"training_iteration": 2}', "--config", crowded)
+    write(Path("told.yaml"), told=small(iterations=2, workers=2, **long_rounds))
+    write(Path("grid.yaml"), grid=small(iterations=2, seed={"grid_search": [1, 2, 3]}, **long_rounds))
+    assert "workers" not in train("file", "told.yaml") + train("file", "grid.yaml")
+    assert weights("lone") == weights("told") != weights("grid")[:1] and len(weights("grid")) == 3
+
+
 def test_a_python_file_with_a_grid(train):
     Path("mine.py").write_text(
         "from ray import tune\nfrom uav_marl.training import MADDPGConfig\n"

@@ -59,7 +59,7 @@ def test_the_private_lookups_answer(local_ray):
     register_env("test_patches", dict)
     assert patches.registered_env("test_patches") is dict and patches.registered_env("no such name") is None
     assert patches.attribute_of_key("lambda") == "lambda_"
-    assert patches.own_cpus(PPOConfig().resources(num_cpus_for_main_process=3)) == 3
+    assert patches.own_resources(PPOConfig().resources(num_cpus_for_main_process=3)) == {"CPU": 3, "GPU": 0}
     config = PPOConfig().env_runners(env_to_module_connector=lambda *_: [])
     settings = "env_to_module_connector", "module_to_env_connector", "rl_module_spec"
     assert [patches.was_given(config, setting) for setting in settings] == [True, False, False]

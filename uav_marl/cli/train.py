@@ -140,6 +140,8 @@ def _print_outcome(outcome: "RunResult") -> None:
         trials = trials[:1]
     for trial in trials:
         checkpoint, scenario = trial.checkpoint(), trial.scenario()
+        if (workers := trial.recorded_workers() or 1) != trial.config.get("workers", 1):
+            print(f"\nIt had {workers} workers. With workers: {workers} in config, any number of cores repeats it.")
         if checkpoint and scenario and (checkpoint / "policy").is_dir():
             print(f"\nPolicy: {checkpoint / 'policy'}")
             both = {"random": "random", "trained": checkpoint}

@@ -11,12 +11,13 @@ from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from uav_marl.config.errors import InputError
 from uav_marl.config.names import class_path, import_class, is_class_path, suggest
 from uav_marl.envs.parallel_batch import ParallelBatch
+from uav_marl.experiments import sharing
 from uav_marl.experiments.trials import Trial
 from uav_marl.policies.folders import POLICY_FOLDER
 from uav_marl.scenarios import SCENARIOS, is_scenario
 from uav_marl.training import patches
 from uav_marl.training.environments import opened_batch, register_scenario
-from uav_marl.training.rllib import checkpoints, evaluating, inheritance, keys, rllib_algorithms, rllib_keys
+from uav_marl.training.rllib import checkpoints, evaluating, inheritance, keys, on_device, rllib_algorithms, rllib_keys
 from uav_marl.training.rllib.config import ColumnarConfig
 from uav_marl.training.rllib.progress import read_progress
 from uav_marl.training.rules import seeds
@@ -54,7 +55,7 @@ def algorithm_config(trial: Trial) -> Any:
     config, settings = cls.get_default_config(), keys.by_attribute(trial.config)
     config.algo_class = cls
     if isinstance(config, ColumnarConfig):
-        return config.update_from_dict(_with_inherited(trial, config, settings))
+        return sharing.with_workers(trial, config.update_from_dict(_with_inherited(trial, config, settings)))
     rllib_keys.check(config, settings)
     env = settings["env"]
     if is_scenario(env):
@@ -143,6 +144,7 @@ def check(trial: Trial) -> dict[str, float]:
             if isinstance(batch, ParallelBatch):
                 batch.try_out(one_reward=not config.module_spec(task, inference_only=True).build().network.own_values)
         evaluating.check(config, task)
+        on_device.check(config, task)
         if trial.restore:
             arrays = checkpoints.read(trial.restore)["learners"][0]
             checkpoints.check_fit(trial.restore, arrays, config.module_spec(task).build())

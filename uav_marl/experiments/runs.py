@@ -1,7 +1,7 @@
 """A run of an experiment: its checks, its folder, its trials and their outcome."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,7 +67,7 @@ class Run:
         cluster.check_locally(self._needs)
         folders = RunFolders(self._storage, experiment.name, self._others, lambda one: bool(self._trials_in(one)))
         folder = (self._resume and folders.newest()) or folders.new()
-        trials = [trial.placed_in(folder) for trial in self._trials]
+        trials = [replace(trial.placed_in(folder), may_split=not experiment.search) for trial in self._trials]
         earlier = self._trials_in(folder)
         if not earlier and any(folder.glob("*/params.json")):
             raise InputError(f"--resume: the run in {folder} had other settings; leave the flag out, or use --restore")

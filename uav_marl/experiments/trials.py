@@ -31,7 +31,7 @@ MAX_TRIALS = 10_000
 PRUNED_FILE = "stopped-by-scheduler"
 
 # A run may go on with other values of these, as on another machine.
-_RESOURCE_KEYS = re.compile(r"num_(env_runners|learners|[cg]pus.*)$")
+_RESOURCE_KEYS = re.compile(r"num_(env_runners|learners|worker_processes|[cg]pus.*)$")
 
 
 def _rule_of(run: Any) -> type[RuleSettings]:
@@ -56,6 +56,8 @@ class Trial:
     parent: Path = Path()
     repeat: int = 0  # how many trials before it would have had its folder
     first_defaults: bool = False  # whether the first release began the run that it is in
+    room: int = 1  # how many processes its workers may have
+    may_split: bool = False  # whether it is to have workers where they help, if its settings do not say
 
     @functools.cached_property
     def stop(self) -> dict[str, float]:
@@ -89,6 +91,11 @@ class Trial:
         """The one that it was started with, if it has a checkpoint of its own."""
         checkpoint = self.checkpoint()
         return read_progress(checkpoint).get("seed") if checkpoint and checkpoint != self.restore else None
+
+    def recorded_workers(self) -> int | None:
+        """As many as its checkpoint was made with, if it has one."""
+        checkpoint = self.checkpoint()
+        return read_progress(checkpoint).get("config", {}).get("workers", 1) if checkpoint else None
 
     def result(self) -> dict[str, float]:
         return last_result(checkpoint) if (checkpoint := self.checkpoint()) else {}

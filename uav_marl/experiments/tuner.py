@@ -6,18 +6,21 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import ray
 from ray import tune
 
 from uav_marl.config.errors import InputError, TrainingError
 from uav_marl.config.files import write
+from uav_marl.experiments import building
 from uav_marl.experiments.trainable import TrialTrainable
 from uav_marl.experiments.trials import PRUNED_FILE, Trial
 from uav_marl.training.cluster.connection import most_resources, refuse_shortfall
 from uav_marl.training.cluster.signals import Ending
+from uav_marl.training.rllib.workers import room_for
 
 Plan = Callable[[dict[str, Any]], Trial]
 Report = Callable[[Trial, Mapping[str, float]], None]
@@ -111,9 +114,11 @@ def run_trials(
 
 
 def run_listed(trials: list[Trial], report: Report, max_failures: int = 3, **tune_config: Any) -> dict[Path, str]:
-    """Runs those of ``trials`` that are not finished."""
+    """Runs those of ``trials`` that are not finished. They have equal shares of the cluster."""
     waiting = [trial for trial in trials if not trial.finished()]
     if not waiting:
         return {}
+    if ray.cluster_resources().get("CPU", 0) >= 2 * len(trials):
+        waiting = [replace(one, room=room_for(building.algorithm_config(one)) // len(trials) or 1) for one in waiting]
     space = {"index": tune.grid_search(list(range(len(waiting))))}
     return run_trials(lambda point: waiting[point["index"]], space, report, max_failures, **tune_config)

@@ -16,8 +16,8 @@ from uav_marl.world.task import Task
 class Network(nn.Module, ABC):
     """Observations become inputs (`encode`), inputs a choice (`best`), and the choice actions (`decode`).
 
-    The first and last steps are NumPy and have no weights, so they run once for each step, outside the gradient.
-    All arrays begin with ``[batch, agent]``.
+    The first and last steps have no weights, so they run once for each step, outside the gradient. They get NumPy
+    arrays, or tensors under ``worlds_on_device``. All arrays begin with ``[batch, agent]``.
     """
 
     Settings: ClassVar[type[Section]] = Section
@@ -55,7 +55,7 @@ class Network(nn.Module, ABC):
         return self.best(inputs), memory
 
     def blank_memory(self, observations: FloatArray) -> Tensor:
-        return torch.zeros(*observations.shape[:2], self.memory_size)
+        return torch.zeros(*observations.shape[:2], self.memory_size, device=observations.device)
 
     def act(self, observations: FloatArray) -> FloatArray:
         """In the first slot of an episode, or in any if it has no memory."""

@@ -8,7 +8,7 @@ from uav_marl.config.sections import Flag, NonNegative, Positive, Section
 from uav_marl.networks import gains
 from uav_marl.networks.base import Network
 from uav_marl.networks.layers import StackedLinear, StackedMLP, Widths
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import Constant, FloatArray, namespace
 from uav_marl.physics.flight import motion_for
 from uav_marl.world.task import Task
 
@@ -41,16 +41,17 @@ class Actors(Network):
         share = task.agents // self.count
         widths = [share * task.observation_size, *settings.fcnet_hiddens, share * task.action_size]
         self.layers = StackedMLP(self.count, widths, settings.layer_norm)
-        self._input_gains = gains.on_positions(task, settings.position_gain)
+        self._input_gains = Constant(gains.on_positions(task, settings.position_gain))
         self.noise_shares = gains.on_motion(task, settings.motion_noise_share)
 
     def encode(self, observations: FloatArray) -> FloatArray:
-        return (super().encode(observations) if self.settings.centre_inputs else observations) * self._input_gains
+        inputs = super().encode(observations) if self.settings.centre_inputs else observations
+        return inputs * self._input_gains.like(inputs)
 
     def decode(self, inputs: FloatArray, choice: FloatArray) -> FloatArray:
         if not self.settings.velocity_output or self.task.control == "velocity":
             return choice
-        actions = choice.copy()
+        actions = namespace(choice).asarray(choice, copy=True)
         motion = actions[..., self.task.action_fields["motion"]]
         motion[:] = motion_for(motion, self.task.control, 1, motion.shape[-1])
         return actions

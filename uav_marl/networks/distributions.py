@@ -29,9 +29,9 @@ class Noise:
         return self._draw(torch.rand, shape)
 
     def _draw(self, draw: Callable[..., Tensor], shape: torch.Size) -> Tensor:
-        if self._twins:
-            return draw((shape[0] // 2, *shape[1:]), generator=self._generator).repeat_interleave(2, 0)
-        return draw(shape, generator=self._generator)
+        rows = shape[0] // 2 if self._twins else shape[0]
+        values = draw((rows, *shape[1:]), generator=self._generator, device=self._generator.device)
+        return values.repeat_interleave(2, 0) if self._twins else values
 
 
 class Distribution(Protocol):

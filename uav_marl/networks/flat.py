@@ -14,7 +14,7 @@ from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.distributions import Distribution, Gaussian, OneOf
 from uav_marl.networks.layers import Widths, hidden_layers, mlp
 from uav_marl.networks.memory import Memory, MemorySettings
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import Constant, FloatArray
 from uav_marl.world.task import Task
 
 
@@ -42,7 +42,10 @@ class FlatNetwork(ActorCritic):
             raise InputError("config.model_config.initial_std: has no effect on discrete actions")
         self.own_values = settings.own_values and task.own_rewards
         self.sees_state = settings.critic_sees_state and task.state_size > 0
-        self._input_gains = gains.on_positions(task, settings.position_gain)
+        on_inputs = gains.on_positions(task, settings.position_gain)
+        # A scenario's state is the start of each agent's observation.
+        on_state = np.tile(on_inputs[: task.state_size // task.agents], task.agents) if task.config else 1
+        self._input_gains, self._state_gains = Constant(on_inputs), Constant(on_state)
         self.trunk = hidden_layers([task.observation_size, *settings.fcnet_hiddens])
         head = [settings.fcnet_hiddens[-1], *settings.head_fcnet_hiddens]
         self.actor = mlp([*head, task.action_size], gain=0.01)
@@ -56,12 +59,10 @@ class FlatNetwork(ActorCritic):
             self.memory_size, self.memory = settings.memory_size, Memory(head[0], settings.memory_size)
 
     def encode(self, observations: FloatArray) -> FloatArray:
-        return super().encode(observations) * self._input_gains
+        return super().encode(observations) * self._input_gains.like(observations)
 
     def encode_state(self, state: FloatArray) -> FloatArray:
-        task = self.task  # a scenario's state is the start of each agent's observation
-        on_state = np.tile(self._input_gains[: task.state_size // task.agents], task.agents) if task.config else 1
-        return super().encode_state(state) * on_state
+        return super().encode_state(state) * self._state_gains.like(state)
 
     def _features(self, inputs: Tensor, memory: Any) -> tuple[Tensor, Any]:
         features = self.trunk(inputs)

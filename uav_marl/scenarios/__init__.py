@@ -27,11 +27,11 @@ def simulator_class(scenario: str | type) -> "type[Simulator[Any]]":
     raise InputError(f"unknown scenario {scenario!r}. {suggest(scenario, [*SCENARIOS, 'package.module:Class'])}")
 
 
-def new_batch(scenario: str | type, worlds: int, settings: Mapping[str, Any]) -> "Simulator[Any]":
-    """A NumPy batch, from settings that a user gave."""
+def new_batch(scenario: str | type, worlds: int, settings: Mapping[str, Any], device: Any = None) -> "Simulator[Any]":
+    """From settings that a user gave. With no ``device``, it is NumPy's."""
     for key in settings.keys() & {"worlds", "device", "compile"}:
         raise InputError(f"{key}: is no setting of a scenario; only batch_env() takes it")
-    return simulator_class(scenario)(worlds, **settings)
+    return simulator_class(scenario)(worlds, **settings, **({"device": device} if device else {}))
 
 
 def is_scenario(env: object) -> bool:

@@ -8,8 +8,9 @@ from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
 from torch import Tensor
 
 from uav_marl.networks.deterministic import Actors, Critics
+from uav_marl.networks.distributions import Noise
+from uav_marl.physics.arrays import Constant, to_numpy
 from uav_marl.training.rllib.algorithm import ColumnarAlgorithm
-from uav_marl.training.rllib.checkpoints import under
 from uav_marl.training.rllib.config import ColumnarConfig
 from uav_marl.training.rllib.learner import ColumnarLearner
 from uav_marl.training.rllib.module import TeamModule
@@ -22,6 +23,7 @@ from uav_marl.training.rules.settings import DDPGSettings, MADDPGSettings, MADRL
 class DDPGModule(TeamModule):
     def setup(self) -> None:
         super().setup()
+        self._std = Constant(self.rule.exploration_std * self.network.noise_shares)
         if not self.inference_only:
             self.critics = Critics(self.network, copies=2 if self.rule.twin_q else 1)
             self.target_network = copy.deepcopy(self.network).requires_grad_(False)
@@ -29,8 +31,7 @@ class DDPGModule(TeamModule):
 
     def explore(self, seen: dict[str, Tensor], generator: torch.Generator) -> dict[str, Tensor]:
         best = self.network.best(seen["inputs"])
-        std = torch.from_numpy(self.rule.exploration_std * self.network.noise_shares)
-        return {"choice": (best + std * torch.randn(best.shape, generator=generator)).clamp(-1, 1)}
+        return {"choice": (best + self._std.like(best) * Noise(generator).normal(best.shape)).clamp(-1, 1)}
 
     def forward(self, batch: dict[str, Tensor], with_actors: bool = True, **kwargs: Any) -> dict[str, Tensor]:
         """The critics' values of what was played, and of what each actor would play now."""
@@ -45,7 +46,7 @@ class DDPGModule(TeamModule):
 
 
 class DDPGLearner(ColumnarLearner):
-    """Each learner keeps its own share of the replay buffer, so that an update moves no data."""
+    """Each learner or worker keeps its own share of the replay buffer, so that an update moves no data."""
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         team, replay = self.team, self.rule.replay_buffer_config
@@ -53,19 +54,28 @@ class DDPGLearner(ColumnarLearner):
         self.critic_optimizer = self.add_adam("critic", team.critics.parameters(), self.rule.critic_lr)
         self._online = [*team.network.parameters(), *team.critics.parameters()]
         self._targets = [*team.target_network.parameters(), *team.target_critics.parameters()]
-        self._shards = max(1, self.config.num_learners)
-        self.replay = Replay(-(-replay.capacity // self._shards), replay.alpha, replay.beta, replay.epsilon)
+        capacity = -(-replay.capacity // self.config.shares)
+        device = self.device if self.config.worlds_on_device else None
+        for share in [self.share] if self.config.num_learners else range(self.config.shares):
+            self.replays[share] = Replay(capacity, replay.alpha, replay.beta, replay.epsilon, device)
+
+    @property
+    def replay(self) -> Replay:
+        return self.replays[self.share]
 
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
         self.replay.add(rows)
         env_steps = timesteps["before"], timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]
-        updates = range(*(ddpg.updates_by(self.rule, steps) for steps in env_steps))
-        size = max(1, self.rule.train_batch_size // self._shards)
+        # Workers share out the updates, and learners the rows of each.
+        updates = range(*(ddpg.updates_by(self.rule, steps) // self.config.workers for steps in env_steps))
+        size = max(1, self.rule.train_batch_size // max(1, self.config.num_learners))
         for update in updates:
-            index, drawn = self.replay.sample(torch.rand(size, generator=generator, dtype=torch.float64).numpy())
+            index, drawn = self.replay.sample(
+                to_numpy(torch.rand(size, generator=generator, dtype=torch.float64, device="cpu"))
+            )
             errors = self.update_once(self.tensors(drawn), update % self.rule.policy_delay == 0, generator)
             if self.replay.alpha:
-                self.replay.update_priorities(index, errors.abs().mean((0, 1)).nan_to_num().cpu().numpy())
+                self.replay.update_priorities(index, to_numpy(errors.abs().mean((0, 1)).nan_to_num()))
         return len(updates) * size
 
     def update_once(self, batch: dict[str, Tensor], with_actors: bool, generator: torch.Generator) -> Tensor:
@@ -85,13 +95,6 @@ class DDPGLearner(ColumnarLearner):
         loss, terms = ddpg.loss(self.rule, batch, fwd_out)
         self.report(**terms)
         return loss
-
-    def get_arrays(self) -> Rows:
-        return super().get_arrays() | {f"replay/{name}": values for name, values in self.replay.get_arrays().items()}
-
-    def set_arrays(self, shards: list[Rows]) -> None:
-        super().set_arrays(shards)
-        self.replay.set_arrays([under("replay/", shard) for shard in shards], self._learner_index, self._shards)
 
     def warm_start(self, weights: dict[str, Tensor]) -> None:
         super().warm_start(weights)

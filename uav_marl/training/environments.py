@@ -25,7 +25,7 @@ EPISODE_MEANS = "episode_means"  # in the last info of an episode
 Batch = Simulator[Any] | ParallelBatch
 
 
-def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int = 0) -> Batch:
+def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int = 0, device: Any = None) -> Batch:
     """From a scenario, a variant, or the registered name or class of a ``ParallelEnv``."""
     if not is_scenario(env) and (creator := _creator(env)):
 
@@ -34,7 +34,7 @@ def make_batch(env: Any, env_config: Mapping[str, Any], worlds: int, runner: int
             return getattr(made, "par_env", made)  # RLlib's own wrapper, which people register out of habit
 
         return ParallelBatch(make_env, worlds)
-    return new_batch(env, worlds, env_config)
+    return new_batch(env, worlds, env_config, device)
 
 
 @contextlib.contextmanager

@@ -143,11 +143,11 @@ def registered_env(name: str) -> Callable[[Any], Any] | None:
     return _global_registry.get(ENV_CREATOR, name) if _global_registry.contains(ENV_CREATOR, name) else None
 
 
-def own_cpus(config: Any) -> float:
+def own_resources(config: Any) -> dict[str, float]:
     """Of an algorithm's main process. The public way validates a copy of the whole config first."""
     from ray.rllib.algorithms.utils import _get_main_process_bundle
 
-    return _get_main_process_bundle(config)["CPU"]
+    return _get_main_process_bundle(config)
 
 
 # RLlib's own algorithms

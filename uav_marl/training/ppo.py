@@ -58,11 +58,11 @@ class PPOLearner(ColumnarLearner):
         return loss
 
     def learn(self, rows: Rows, timesteps: dict[str, int], generator: torch.Generator) -> int:
-        self.report(default_optimizer_learning_rate=torch.tensor(self.schedule(timesteps["before"])))
+        self.report(default_optimizer_learning_rate=torch.tensor(self.schedule(timesteps["before"]), device="cpu"))
         columns, count = self.tensors(rows), len(rows["inputs"])
         slots = sequence_slots(self.team.network)
         for _ in range(self.rule.num_epochs):
-            order = torch.randperm(count, generator=generator).to(self.device)
+            order = torch.randperm(count, generator=generator, device="cpu").to(self.device)
             # Every learner must take as many steps as the others, so void slots count here too.
             for index in order.tensor_split(min(count, math.ceil(count * (slots or 1) / self.rule.minibatch_size))):
                 batch = {name: values.index_select(0, index) for name, values in columns.items()}

@@ -32,11 +32,11 @@ _COMPILING: dict[str, Any] = {
 }
 
 
-class _WithoutNumPy(TorchFunctionMode):
+class WithoutNumPy(TorchFunctionMode):
     """On the CPU, NumPy would quietly take tensors, and the same code would then fail on any other device."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in (Tensor.__array__, Tensor.numpy):
+        if func is Tensor.__array__ or (func is Tensor.numpy and not (kwargs or {}).get("force")):
             raise TypeError("it hands a tensor to NumPy")
         return func(*args, **(kwargs or {}))
 
@@ -115,7 +115,7 @@ class TorchDevice:
             return
         trial = copy.deepcopy(simulator, {id(self): TorchDevice(self.device, False)})
         try:
-            with _WithoutNumPy():
+            with WithoutNumPy():
                 step = trial.try_out()
                 mapped([trial.state, trial.last_slot], _tensor)
                 for values in step.rewards, *step.metrics.values():

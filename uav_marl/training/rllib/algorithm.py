@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
-import numpy as np
 import ray
 import torch
 from ray.rllib.algorithms.algorithm import Algorithm
@@ -20,17 +19,20 @@ from ray.rllib.utils.metrics import (
     NUM_ENV_STEPS_SAMPLED_LIFETIME,
     NUM_ENV_STEPS_TRAINED_LIFETIME,
 )
+from ray.tune import PlacementGroupFactory
 
 from uav_marl.config.errors import TrainingError
+from uav_marl.physics.arrays import namespace
 from uav_marl.policies.folders import POLICY_FOLDER, find_checkpoint
 from uav_marl.policies.trained import save_policy
 from uav_marl.scenarios.files import self_contained, without_cells
 from uav_marl.training import patches
 from uav_marl.training.cluster.ray_start import ensure_ray
-from uav_marl.training.rllib import checkpoints, evaluating, inheritance
+from uav_marl.training.rllib import checkpoints, evaluating, inheritance, on_device
 from uav_marl.training.rllib.config import spaces_of
-from uav_marl.training.rllib.results import Counters, episode_figures
-from uav_marl.training.rules import seeds
+from uav_marl.training.rllib.results import Counters, episode_figures, mean_figures
+from uav_marl.training.rllib.workers import Crew, Played, Turn, room_for
+from uav_marl.training.rules import merging, seeds
 from uav_marl.training.rules.reward_scale import RewardScale
 from uav_marl.training.rules.rollout import Rollout, Rows, Sample, joined
 
@@ -50,19 +52,24 @@ class ColumnarAlgorithm(Algorithm):
         if config.seed is None:
             config.seed = seeds.fresh_seed()
         config.env_config = self_contained(config.env, config.env_config)
-        self.rule = config.rule()
+        self.rule, self._sharing = config.worker_rule(), config.sharing()
+        config.workers = self._sharing.workers
         self.task, slots = config.probe()
-        self.rule.check_memory(self.task, slots)
+        config.rule().check_memory(self.task, slots)
         config.observation_space, config.action_space = spaces_of(self.task)
         initial_weights = checkpoints.adopt_initial_policy(config, self.task)
         evaluating.check(config, self.task)
+        on_device.check(config, self.task)
         config.custom_evaluation_function = config.custom_evaluation_function or _evaluate
         config.freeze()
         self.counters, self.reward_scale = Counters(), RewardScale()
         self._episodes: list[Rows] = []
         self._figures: dict[str, float] = {}
-        torch.set_num_threads(max(1, int(patches.own_cpus(config))))  # else it takes every core
+        torch.set_num_threads(max(1, int(patches.own_resources(config)["CPU"])))  # else it takes every core
+        self._crew = Crew(self, self._sharing.num_worker_processes or min(config.workers, room_for(config)))
         super().setup(config)
+        if config.worlds_on_device:
+            self.env_runner.move_to(self.local_learner.team, self.local_learner.device)
         if initial_weights:
             self._each_learner(lambda learner: learner.warm_start(initial_weights))
             self._pull_weights()
@@ -75,18 +82,31 @@ class ColumnarAlgorithm(Algorithm):
     def training_rows(self, rollouts: list[Rollout]) -> Rows:
         """What the learners get from the rollouts."""
 
+    @classmethod
+    def default_resource_request(cls, config: Any) -> PlacementGroupFactory:
+        """RLlib's, and as much again for each further process of its workers."""
+        request = super().default_resource_request(config)
+        sharing = cls.get_default_config().update_from_dict(config).sharing()
+        return PlacementGroupFactory(
+            request.bundles * (sharing.num_worker_processes or sharing.workers), request.strategy
+        )
+
+    @property
+    def local_learner(self) -> Any:
+        """Of a run with no remote learners."""
+        return self._each_learner(lambda learner: learner)[0]
+
     def training_step(self) -> None:
         counters = self.counters
         before = dataclasses.replace(counters)
-        for samples in self._samples():
-            rollouts = [rollout for sample in samples for rollout in sample.rollouts]
-            self._episodes += [episodes for sample in samples for episodes in sample.episodes]
-            if not all(np.isfinite(rollout.rewards).all() for rollout in rollouts):
-                raise TrainingError("the environment gave a reward that is NaN or infinite")
-            if rollouts:
-                self._learn(rollouts)
-            counters.episodes += sum(len(one["reward"]) for sample in samples for one in sample.episodes)
+        played = self._merged_round() if self.config.workers > 1 else [self._round(0, counters, self.reward_scale)]
+        for one in played:
+            counters.add(one.counters)
+            self._episodes += one.episodes
+        self._figures = mean_figures([one.figures for one in played]) or self._figures
+        self.reward_scale = merging.merged_scale([one.reward_scale for one in played])
         counters.rounds += 1
+        self._pull_weights()
         # RLlib looks here to see whether an iteration has had its `min_…_timesteps_per_iteration`.
         for key, steps in (
             ((ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), counters.env_steps - before.env_steps),
@@ -97,14 +117,49 @@ class ColumnarAlgorithm(Algorithm):
         ):
             self.metrics.log_value(key, steps, reduce="lifetime_sum")
 
-    def _samples(self) -> Iterator[list[Sample]]:
+    def _merged_round(self) -> list[Played]:
+        learner = self.local_learner
+        start, played = learner.get_arrays(), []
+        turns = [Turn(worker, start, self.counters, self.reward_scale) for worker in range(self.config.workers)]
+        if not self.reward_scale.std:  # the first rewards set it, and it must mean the same to all
+            played = [self.play_turn(turns.pop(0))]
+            turns = [dataclasses.replace(turn, reward_scale=played[0].reward_scale) for turn in turns]
+        played += self._crew.play(turns)
+        weights = {f"module/{name}" for name, _ in learner.team.named_parameters(remove_duplicate=False)}
+        learner.set_arrays(merging.merged_arrays(start, [one.arrays for one in played], weights, self._sharing.gain))
+        return played
+
+    def play_turn(self, turn: Turn) -> Played:
+        """A worker's round, in this process."""
+        learner = self.local_learner
+        learner.share = turn.worker
+        learner.set_arrays(turn.arrays)
+        self._pull_weights()
+        played = self._round(turn.worker, turn.counters, turn.reward_scale)
+        return dataclasses.replace(played, arrays=learner.get_arrays())
+
+    def _round(self, worker: int, run: Counters, reward_scale: RewardScale) -> Played:
+        """Plays an episode in each world, and learns on the way."""
+        self.reward_scale = dataclasses.replace(reward_scale)
+        played = Played({}, Counters(), self.reward_scale, [], {})
+        for samples in self._samples(worker, run.rounds):
+            rollouts = [rollout for sample in samples for rollout in sample.rollouts]
+            played.episodes += [episodes for sample in samples for episodes in sample.episodes]
+            if not all(namespace(rollout.rewards).isfinite(rollout.rewards).all() for rollout in rollouts):
+                raise TrainingError("the environment gave a reward that is NaN or infinite")
+            if rollouts:
+                played.figures = self._learn(rollouts, run.env_steps, played.counters) or played.figures
+        played.counters.episodes = sum(len(episodes["reward"]) for episodes in played.episodes)
+        return played
+
+    def _samples(self, worker: int, iteration: int) -> Iterator[list[Sample]]:
         """Round after round of the runners' samples, until their episodes are over."""
         group = self.env_runner_group
         playing = group.healthy_worker_ids()
         slots = self.config.rollout_fragment_length
         if slots == "auto":
-            slots = self.fragment_slots(max(1, len(playing)) * self.config.num_envs_per_env_runner)
-        options = {"iteration": self.counters.rounds, "slots": slots, "first": True}
+            slots = self.fragment_slots(max(1, len(playing)) * self.rule.num_envs_per_env_runner)
+        options = {"iteration": iteration, "slots": slots, "first": True, "worker": worker}
         if not playing:  # none was asked for, or all are down and the local runner stands in
             while (sample := self.env_runner.sample(**options)).playing:
                 yield [sample]
@@ -125,11 +180,12 @@ class ColumnarAlgorithm(Algorithm):
             playing = [index for index, sample in answers if sample.playing]
             options["first"] = False
 
-    def _learn(self, rollouts: list[Rollout]) -> None:
-        rows, counters = self.training_rows(rollouts), self.counters
-        steps = sum(rollout.steps for rollout in rollouts)
-        timesteps = {"before": counters.env_steps, NUM_ENV_STEPS_SAMPLED_LIFETIME: counters.env_steps + steps}
-        counters.env_steps += steps
+    def _learn(self, rollouts: list[Rollout], earlier_steps: int, counters: Counters) -> dict[str, float]:
+        """Returns the losses. Schedules go by the whole run's steps, as if all workers kept pace."""
+        rows, workers = self.training_rows(rollouts), self.config.workers
+        timesteps = {"before": earlier_steps + workers * counters.env_steps}
+        counters.env_steps += sum(rollout.steps for rollout in rollouts)
+        timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME] = earlier_steps + workers * counters.env_steps
         # Learners that took different numbers of gradient steps would wait for each other for ever.
         count = len(rows["inputs"])
         if even := count - count % max(1, self.config.num_learners):
@@ -139,8 +195,10 @@ class ColumnarAlgorithm(Algorithm):
             )
             counters.updates += int(results[0].pop("updates"))
             counters.trained_steps += sum(int(result.pop("trained_steps")) for result in results)
-            self._figures = {name: sum(result[name] for result in results) / len(results) for name in results[0]}
-            self._pull_weights()
+            if not self.config.worlds_on_device:  # where the learner's own module plays
+                self._pull_weights()
+            return mean_figures(results)
+        return {}
 
     def _pull_weights(self) -> None:
         state = self.learner_group.get_state(f"{COMPONENT_LEARNER}/{COMPONENT_RL_MODULE}", inference_only=True)
@@ -192,15 +250,20 @@ class ColumnarAlgorithm(Algorithm):
             "seed": self.config.seed,
             "counters": dataclasses.asdict(self.counters),
             "reward_scale": dataclasses.asdict(self.reward_scale),
-            "learners": self._each_learner(lambda learner: learner.get_arrays()),
+            "learners": [shard for own in self._each_learner(lambda learner: learner.get_shards()) for shard in own],
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         shards = state["learners"]
-        self._each_learner(lambda learner: learner.set_arrays(shards))
+        self._each_learner(lambda learner: learner.set_shards(shards))
+        self._crew.forget_replays()
         self._pull_weights()
         self._iteration = state["training_iteration"]
         self.counters, self.reward_scale = Counters(**state["counters"]), RewardScale(**state["reward_scale"])
+
+    def cleanup(self) -> None:
+        self._crew.stop()
+        super().cleanup()
 
     def get_ctor_args_and_kwargs(self) -> Any:
         """RLlib pickles these into each checkpoint, which is to name a raster and not to hold its cells."""

@@ -22,7 +22,8 @@ from uav_marl.world.task import Task
 # RLlib's settings that shape an iteration or its results, and so belong to a run as the rule's own do.
 _ALSO_SAVED = (
     "rollout_fragment_length", "min_sample_timesteps_per_iteration", "min_train_timesteps_per_iteration",
-    "min_time_s_per_iteration", "evaluation_interval", "evaluation_duration", "evaluation_config",
+    "min_time_s_per_iteration", "evaluation_interval", "evaluation_duration", "evaluation_config", "workers",
+    "merge_gain", "worlds_on_device",
 )  # fmt: skip
 
 

@@ -19,7 +19,7 @@ from uav_marl.training.environments import opened_batch
 from uav_marl.training.rllib import keys
 from uav_marl.training.rllib.old_keys import current_config
 from uav_marl.training.rllib.runner import ColumnarRunner
-from uav_marl.training.rules.settings import RuleSettings
+from uav_marl.training.rules.settings import RuleSettings, WorkerSettings
 from uav_marl.version import __version__
 from uav_marl.world.task import Task
 
@@ -70,8 +70,9 @@ class ColumnarConfig(AlgorithmConfig):
 
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class=algo_class)
-        for key, value in self.Settings.parse({}).model_dump().items():
-            setattr(self, key, value)
+        for section in self.Settings, WorkerSettings:
+            for key, value in section.parse({}).model_dump().items():
+                setattr(self, key, value)
         self._made_by = __version__  # so that a pickled config tells whose defaults it left out
         self.env_runner_cls = ColumnarRunner
         self._dont_auto_sync_env_runner_states = True  # the weights travel with each request for a sample
@@ -128,8 +129,30 @@ class ColumnarConfig(AlgorithmConfig):
             values["train_batch_size"] = self.total_train_batch_size
         return self.Settings.parse(values, "config")
 
+    def sharing(self) -> WorkerSettings:
+        """The settings of its workers, validated."""
+        sharing = WorkerSettings.parse({key: getattr(self, key) for key in WorkerSettings.model_fields}, "config")
+        for key, used in ("workers", sharing.workers > 1), ("worlds_on_device", sharing.worlds_on_device):
+            if used and (self.num_env_runners or self.num_learners):
+                why = "a learner then plays its own worlds, so leave out num_env_runners and num_learners"
+                raise InputError(f"config.{key}: {why}")
+        if sharing.merge_gain and sharing.workers == 1:
+            raise InputError("config.merge_gain: has no effect without workers")
+        if (sharing.num_worker_processes or 1) > sharing.workers:
+            raise InputError(f"config.num_worker_processes: can be no more than workers, {sharing.workers}")
+        return sharing
+
+    def worker_rule(self) -> Any:
+        """`rule`, with one worker's share of the worlds and the batches."""
+        return self.rule().shared_among(self.sharing().workers)
+
+    @property
+    def shares(self) -> int:
+        """Into how many the work of learning is divided."""
+        return max(self.workers, self.num_learners)
+
     def validate(self) -> None:
-        self.rule()
+        self.worker_rule()
         if not self.in_evaluation:
             default = vars(type(self)())
             own = {key: value for key, value in vars(self).items() if key not in _BOOKKEEPING}

@@ -15,10 +15,12 @@ from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
 from torch import Tensor, nn
 
 from uav_marl.config.errors import TrainingError
+from uav_marl.physics.arrays import to_numpy
 from uav_marl.training import patches
 from uav_marl.training.rllib.checkpoints import check_shapes, under
 from uav_marl.training.rules import seeds
 from uav_marl.training.rules.matmul import fast_matmul
+from uav_marl.training.rules.replay import Replay
 from uav_marl.training.rules.rollout import Rows
 
 
@@ -31,7 +33,9 @@ class ColumnarLearner(TorchLearner):
             patches.learners_meet_on_loopback()
 
     def build(self) -> None:
-        self.rule = self.config.rule()
+        self.rule = self.config.worker_rule()
+        self.share: int = self._learner_index  # of the run's work: this learner's number, or the present worker's
+        self.replays: dict[int, Replay] = {}  # by share, of a rule that has a buffer
         self._reported: dict[str, list[Tensor]] = defaultdict(list)
         super().build()
         # RLlib's seeding switches this on. It is a debugging aid, and costs a pass over every new tensor.
@@ -56,9 +60,7 @@ class ColumnarLearner(TorchLearner):
     def update(self, *, training_data: Any, timesteps: dict[str, int], **kwargs: Any) -> dict[str, float]:
         """Learns from the rows of a batch, and returns the losses. RLlib's own loop costs more than the update."""
         batch = training_data.batch[DEFAULT_MODULE_ID]
-        generator = seeds.learning_generator(
-            self.config.seed, self._learner_index, timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME]
-        )
+        generator = seeds.learning_generator(self.config.seed, self.share, timesteps[NUM_ENV_STEPS_SAMPLED_LIFETIME])
         self._reported = defaultdict(list)
         with fast_matmul():
             trained_steps = self.learn({name: batch[name] for name in batch}, timesteps, generator)
@@ -82,7 +84,9 @@ class ColumnarLearner(TorchLearner):
     def tensors(self, rows: Rows) -> dict[str, Tensor]:
         # What comes from Ray's object store is read-only, which torch warns about.
         return {
-            name: torch.from_numpy(np.require(values, requirements="W")).to(self.device)
+            name: values
+            if isinstance(values, Tensor)
+            else torch.as_tensor(np.require(values, requirements="W"), device=self.device)
             for name, values in rows.items()
         }
 
@@ -101,25 +105,35 @@ class ColumnarLearner(TorchLearner):
             optimizer.step()
 
     def get_arrays(self) -> Rows:
-        """Everything that the next update depends on. Names are a file format."""
+        """Everything that the next update depends on, but for a replay buffer. Names are a file format."""
         arrays = {f"module/{name}": values for name, values in self.team.get_state().items()}
         for name, values in self.team.named_parameters():
             for _, optimizer in self.get_optimizers_for_module(DEFAULT_MODULE_ID):
                 for key, moment in optimizer.state.get(values, {}).items():
-                    arrays[f"adam/{name}/{key}"] = moment.cpu().numpy().copy()
+                    arrays[f"adam/{name}/{key}"] = to_numpy(moment).copy()
         return arrays
 
-    def set_arrays(self, shards: list[Rows]) -> None:
-        """Takes the `get_arrays` of every learner of a run, which may have had another number of them."""
-        weights = under("module/", shards[0])
+    def set_arrays(self, arrays: Rows) -> None:
+        weights = under("module/", arrays)
         check_shapes(weights, self.team.state_dict(), "the checkpoint")
         self.team.set_state(weights)
         names = {values: name for name, values in self.team.named_parameters()}
         for _, optimizer in self.get_optimizers_for_module(DEFAULT_MODULE_ID):
             optimizer.state.clear()
             for values in optimizer.param_groups[0]["params"]:
-                moments = under(f"adam/{names[values]}/", shards[0])
+                moments = under(f"adam/{names[values]}/", arrays)
                 optimizer.state[values] = {key: torch.tensor(one, device=values.device) for key, one in moments.items()}
+
+    def get_shards(self) -> list[Rows]:
+        """`get_arrays`, with each share of the replay buffer that is kept here."""
+        arrays, replays = self.get_arrays(), [replay.get_arrays() for replay in self.replays.values()]
+        return [arrays | {f"replay/{name}": values for name, values in rows.items()} for rows in replays or [{}]]
+
+    def set_shards(self, shards: list[Rows]) -> None:
+        """Takes all the shards of a run, which may have had another number of them."""
+        self.set_arrays(shards[0])
+        for share, replay in self.replays.items():
+            replay.set_arrays([under("replay/", shard) for shard in shards], share, self.config.shares)
 
     def warm_start(self, weights: dict[str, Tensor]) -> None:
         """Starts from a saved policy's weights."""

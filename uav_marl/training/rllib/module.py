@@ -42,7 +42,7 @@ class TeamModule(TorchRLModule):
 
     def get_state(self, *args: Any, inference_only: bool = False, **kwargs: Any) -> dict[str, Any]:
         weights = self.network.state_dict(prefix="network.") if inference_only else self.state_dict()
-        return {name: values.cpu().numpy().copy() for name, values in weights.items()}
+        return {name: values.numpy(force=True).copy() for name, values in weights.items()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.load_state_dict({name: torch.tensor(values) for name, values in state.items()}, strict=False)
+        self.load_state_dict({name: torch.tensor(values, device="cpu") for name, values in state.items()}, strict=False)

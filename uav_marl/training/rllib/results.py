@@ -1,5 +1,6 @@
 """What an iteration reports, under RLlib's names."""
 
+import statistics
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,13 @@ class Counters:
     episodes: int = 0
     updates: int = 0
     trained_steps: int = 0
+
+    def add(self, other: "Counters") -> None:
+        """Adds a worker's part of a round."""
+        self.env_steps += other.env_steps
+        self.episodes += other.episodes
+        self.updates += other.updates
+        self.trained_steps += other.trained_steps
 
     def results(self, agents: int) -> dict[str, Any]:
         sampled = {"num_env_steps_sampled_lifetime": self.env_steps, "num_episodes_lifetime": self.episodes}
@@ -38,3 +46,9 @@ def episode_figures(episodes: dict[str, FloatArray]) -> dict[str, float]:
         "episode_len_mean": float(lengths.mean()),
         **{name: float(np.nanmean(values)) for name, values in means.items() if not np.isnan(values).all()},
     }
+
+
+def mean_figures(reports: list[dict[str, float]]) -> dict[str, float]:
+    """Of several learners or workers, of which some may have had nothing to report."""
+    names = dict.fromkeys(name for report in reports for name in report)
+    return {name: statistics.fmean(report[name] for report in reports if name in report) for name in names}

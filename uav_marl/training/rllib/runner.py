@@ -1,18 +1,19 @@
 """An ``EnvRunner`` that steps a whole batch, and keeps its data in columns."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium.spaces import Box
 from ray.rllib.core import COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
 from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
+from torch import Tensor
 
 from uav_marl.envs.parallel_batch import ParallelBatch
-from uav_marl.physics.arrays import BoolArray, FloatArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, namespace
 from uav_marl.training.cluster import signals
 from uav_marl.training.environments import Batch, make_batch, task_of
 from uav_marl.training.rules import seeds
@@ -28,16 +29,20 @@ class Episodes:
         self._batch, self._own_rewards = batch, own_rewards
         self._means = EpisodeMeans(batch.counted_if, gaps=isinstance(batch, ParallelBatch))
         self.observations = batch.reset(episode_seeds)
-        self.live, self.over = np.ones(batch.worlds, bool), False
+        self.live, self.over = self._filled((batch.worlds,), True), False
         self.memory: FloatArray | None = None
+
+    def _filled(self, shape: tuple[int, ...], value: bool) -> BoolArray:
+        return namespace(self.observations).full(shape, value, device=self.observations.device)
 
     def step(self, actions: FloatArray) -> tuple[FloatArray, BoolArray, BoolArray]:
         """The rewards, which of them count, and which are the last that there can be."""
         batch, live = self._batch, self.live
         self.observations, rewards, self.over, metrics = step = batch.step(actions)
-        self._means.add(step.team_rewards, metrics, live)
         if not isinstance(batch, ParallelBatch):  # a simulator's worlds all end together, and by truncation
-            return rewards, np.ones(rewards.shape, bool), np.zeros(rewards.shape, bool)
+            self._means.add(step.team_rewards, metrics)
+            return rewards, self._filled(rewards.shape, True), self._filled(rewards.shape, False)
+        self._means.add(step.team_rewards, metrics, live)
         self.live = batch.live
         if self._own_rewards:
             return batch.earned, batch.acted, batch.left
@@ -45,8 +50,20 @@ class Episodes:
         return rewards, live, batch.terminated
 
     def summary(self) -> Rows:
-        sums, slots = self._means.sums["reward"], self._means.slots["reward"]
+        sums, slots = self._means.totals("reward")
         return {"episode_return": sums, "episode_len": slots, **self._means.means()}
+
+
+@contextlib.contextmanager
+def _evaluating(module: Any) -> Iterator[None]:
+    """A learner's module plays with no dropout, as a runner's does."""
+    if training := module.training:
+        module.eval()
+    try:
+        yield
+    finally:
+        if training:
+            module.train()
 
 
 class ColumnarRunner(EnvRunner, Checkpointable):
@@ -54,28 +71,39 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         super().__init__(config=config, **kwargs)
         self.module: Any = None
         self._episodes: Episodes | None = None
+        self._device: torch.device | None = None
 
     def _build(self) -> None:
         """Deferred, since Ray answers an error in an actor's constructor by starting the actor again."""
         if self.module is None:
             signals.unblock_for_children()
             config = self.config
-            self.env = make_batch(config.env, config.env_config, config.num_envs_per_env_runner, self.worker_index or 0)
+            self.env = make_batch(
+                config.env, config.env_config, config.worker_rule().num_envs_per_env_runner, self.worker_index or 0
+            )
             self.module = self.config.module_spec(task_of(self.env), inference_only=True).build()
-            self.module.eval()
+            self._actor = self.module.eval()
+
+    def move_to(self, module: Any, device: torch.device) -> None:
+        """From now on the worlds are tensors on a learner's device, and its own ``module`` plays them."""
+        self.env = make_batch(self.config.env, self.config.env_config, self.env.worlds, device=device)
+        self._actor, self._device = module, device
 
     @torch.inference_mode()
     @fast_matmul()
-    def sample(self, *, iteration: int = 0, first: bool = True, slots: int | None = None, **kwargs: Any) -> Sample:
+    def sample(
+        self, *, iteration: int = 0, first: bool = True, slots: int | None = None, worker: int = 0, **kwargs: Any
+    ) -> Sample:
         """Plays on for ``slots`` (None: to the end), or until the episodes end. Shorter episodes are played in a row.
 
-        The ``first`` call of an iteration starts new episodes, fixed by the seed, this runner and ``iteration``.
+        The ``first`` call of an iteration starts new episodes, fixed by the seed, ``iteration``, and this runner or the
+        ``worker`` that it plays for.
         """
         self._build()
         sample = Sample([], [], playing=False)
-        runner, sharing = self.worker_index or 0, getattr(self.config, "worlds_per_seed", 1)
+        runner, sharing = self.worker_index or worker, getattr(self.config, "worlds_per_seed", 1)
         if first:
-            self._generator = seeds.exploration_generator(self.config.seed, runner, iteration)
+            self._generator = seeds.exploration_generator(self.config.seed, runner, iteration, self._device)
         elif self._episodes is None:
             return sample  # this runner was restarted, and joins again in the next iteration
         while True:
@@ -85,7 +113,8 @@ class ColumnarRunner(EnvRunner, Checkpointable):
                 repeated = [seed for seed in distinct for _ in range(sharing)]
                 self._episodes = Episodes(self.env, repeated, self.module.network.own_values)
             assert self._episodes is not None
-            sample.rollouts.append(self._play(self._episodes, slots))
+            with _evaluating(self._actor):
+                sample.rollouts.append(self._play(self._episodes, slots))
             sample.playing = not self._episodes.over
             if self._episodes.over:
                 sample.episodes.append(self._episodes.summary())
@@ -94,7 +123,8 @@ class ColumnarRunner(EnvRunner, Checkpointable):
                 return sample
 
     def _play(self, episodes: Episodes, slots: int | None) -> Rollout:
-        network = self.module.network
+        network, xp = self._actor.network, namespace(episodes.observations)
+        like_worlds: Callable[[Tensor], Any] = Tensor.numpy if self._device is None else Tensor.detach
         recorded: list[Rows] = []
         live: list[BoolArray] = []
         steps = []
@@ -104,9 +134,9 @@ class ColumnarRunner(EnvRunner, Checkpointable):
                 seen["state"] = network.encode_state(self.env.full_state())
             if network.memory_size:
                 blank = episodes.memory is None
-                seen["memory"] = network.blank_memory(episodes.observations).numpy() if blank else episodes.memory
-            explored = self.module.explore({name: torch.from_numpy(one) for name, one in seen.items()}, self._generator)
-            outputs = {name: values.numpy() for name, values in explored.items()}
+                seen["memory"] = like_worlds(network.blank_memory(episodes.observations)) if blank else episodes.memory
+            tensors = {name: torch.as_tensor(values, device=self._device) for name, values in seen.items()}
+            outputs = {name: like_worlds(one) for name, one in self._actor.explore(tensors, self._generator).items()}
             next_memory = outputs.pop("next_memory", None)
             recorded.append(seen | outputs)
             if episodes.over or len(live) == slots:
@@ -114,9 +144,9 @@ class ColumnarRunner(EnvRunner, Checkpointable):
             live.append(episodes.live)
             episodes.memory = next_memory
             steps.append(episodes.step(network.decode(seen["inputs"], outputs["choice"])))
-        columns = {name: np.array([slot[name] for slot in recorded]) for name in recorded[0]}
-        rewards, acted, terminated = map(np.array, zip(*steps, strict=True))
-        return Rollout(columns, rewards, np.array(live), terminated, acted if network.own_values else None)
+        columns = {name: xp.stack([slot[name] for slot in recorded]) for name in recorded[0]}
+        rewards, acted, terminated = map(xp.stack, zip(*steps, strict=True))
+        return Rollout(columns, rewards, xp.stack(live), terminated, acted if network.own_values else None)
 
     def attempt(self, weights: dict[str, Any], **options: Any) -> Sample | Exception:
         """`sample` with these weights. An error is returned: raised, it would pass for a fault that a restart mends."""

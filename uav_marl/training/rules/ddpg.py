@@ -1,12 +1,12 @@
 """The DDPG rule: what it learns from, its targets, and its loss."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from uav_marl.networks.deterministic import Actors, Critics
+from uav_marl.physics.arrays import as_float
 from uav_marl.training.rules.reward_scale import RewardScale
-from uav_marl.training.rules.rollout import Rollout, Rows, joined
+from uav_marl.training.rules.rollout import Rollout, Rows, concatenated, joined
 from uav_marl.training.rules.settings import MADDPGSettings
 
 TARGET_NOISE_CLIP = 0.5  # TD3's
@@ -16,7 +16,7 @@ Batch = dict[str, Tensor]
 
 def training_rows(rule: MADDPGSettings, rollouts: list[Rollout], scale: RewardScale) -> Rows:
     """The transitions. The first rollouts fix ``scale``, as what is in the replay buffer must keep its meaning."""
-    scale.follow(np.concatenate([one.rewards[one.live] for one in rollouts]), weight=0)
+    scale.follow(concatenated([one.rewards[one.live] for one in rollouts]), weight=0)
     return joined([_transitions(rule, rollout, scale) for rollout in rollouts])
 
 
@@ -27,7 +27,7 @@ def _transitions(rule: MADDPGSettings, rollout: Rollout, scale: RewardScale) -> 
             "inputs": inputs[:-1],
             "choice": rollout.columns["choice"][:-1],
             "reward": scale.apply(rollout.rewards, rollout.terminated, rule.gamma, rule.value_scale),
-            "discount": np.float32(rule.gamma) * ~rollout.terminated,
+            "discount": rule.gamma * as_float(~rollout.terminated),
             "next_inputs": inputs[1:],
         }
     )
@@ -43,7 +43,7 @@ def targets(rule: MADDPGSettings, actors: Actors, critics: Critics, batch: Batch
     """``r + γ·Q′(s′, π′(o′))`` for each actor, by the target networks, with the lesser of twin critics."""
     choice = actors.best(batch["next_inputs"])
     if rule.target_noise:
-        noise = rule.target_noise * torch.randn(choice.shape, generator=generator).to(choice.device)
+        noise = rule.target_noise * torch.randn(choice.shape, generator=generator, device="cpu").to(choice.device)
         choice = (choice + noise.clamp(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)).clamp(-1, 1)
     return batch["reward"] + batch["discount"] * critics(batch["next_inputs"], choice).amin(0)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from uav_marl.physics.arrays import BoolArray, Constant, namespace
 from uav_marl.training.rules.advantages import against_siblings, gae
 from uav_marl.training.rules.reward_scale import RewardScale
-from uav_marl.training.rules.rollout import Rollout, Rows, joined
+from uav_marl.training.rules.rollout import Rollout, Rows, concatenated, joined
 from uav_marl.training.rules.settings import SPORSettings
 
 REWARD_SCALE_WEIGHT = 0.1  # of each batch in the running scale
@@ -21,19 +21,22 @@ def training_rows(
 
     With ``sequence_slots``, a row is so many consecutive steps. Where some may be void, ``counts`` marks the others.
     """
-    scale.follow(np.concatenate([one.rewards[one.earning] for one in rollouts]), REWARD_SCALE_WEIGHT)
+    scale.follow(concatenated([one.rewards[one.earning] for one in rollouts]), REWARD_SCALE_WEIGHT)
     tables = []
     for rollout in rollouts:
-        columns = _with_advantages(rule, rollout, scale, np.array(immediate))
+        columns = _with_advantages(rule, rollout, scale, Constant(immediate, bool).like(rollout.rewards))
         if sequence_slots or rollout.acted is not None:
             columns["counts"] = rollout.earning
         tables.append(rollout.sequences(columns, sequence_slots) if sequence_slots else rollout.rows(columns))
     rows = joined(tables)
     counted = rows["advantage"][rows["counts"]] if "counts" in rows else rows["advantage"]
-    return {**rows, "advantage": (rows["advantage"] - counted.mean(0)) / (counted.std(0) + 1e-8)}
+    return {
+        **rows,
+        "advantage": (rows["advantage"] - counted.mean(0)) / (namespace(counted).std(counted, axis=0) + 1e-8),
+    }
 
 
-def _with_advantages(rule: SPORSettings, rollout: Rollout, scale: RewardScale, immediate: np.ndarray) -> Rows:
+def _with_advantages(rule: SPORSettings, rollout: Rollout, scale: RewardScale, immediate: BoolArray) -> Rows:
     gamma = rule.gamma * ~immediate
     columns = {name: values[:-1] for name, values in rollout.columns.items()}
     live, terminated = rollout.earning[..., None], rollout.terminated[..., None]
@@ -43,7 +46,7 @@ def _with_advantages(rule: SPORSettings, rollout: Rollout, scale: RewardScale, i
     if rule.worlds_per_seed > 1:
         advantages = against_siblings(advantages, live, rule.worlds_per_seed)
     if rule.twin_worlds:  # twins fly alike, so what is between them is due to the immediate parts alone
-        advantages = np.where(immediate, against_siblings(advantages, live, 2), advantages)
+        advantages = namespace(advantages).where(immediate, against_siblings(advantages, live, 2), advantages)
     return {**columns, "advantage": advantages}
 
 

@@ -1,17 +1,24 @@
 """A replay buffer of joint transitions in flat arrays, with proportional priorities."""
 
-import numpy as np
+from typing import Any
 
-from uav_marl.physics.arrays import FloatArray, IntArray
+import numpy as np
+import torch
+
+from uav_marl.physics.arrays import FloatArray, IntArray, namespace, to_numpy
 from uav_marl.training.rules.rollout import Rows
 
 _BLOCK = 128  # a draw picks a block by its sum and then a row in it, so it does not add up all priorities
 
 
 class Replay:
-    """Draws row k with ``P ∝ (|δ| + ε)^α``, and weighs it by ``(K·P)^−β`` for K rows. New rows get the top priority."""
+    """Draws row k with ``P ∝ (|δ| + ε)^α``, and weighs it by ``(K·P)^−β`` for K rows. New rows get the top priority.
 
-    def __init__(self, capacity: int, alpha: float, beta: float, epsilon: float) -> None:
+    With a ``device``, the rows are tensors on it. The priorities, one number for each, are NumPy's in any case.
+    """
+
+    def __init__(self, capacity: int, alpha: float, beta: float, epsilon: float, device: Any = None) -> None:
+        self._device = device
         self.capacity, self.alpha, self.beta, self.epsilon = capacity, alpha, beta, epsilon
         self.size = self._next = 0
         self._columns: Rows = {}
@@ -19,13 +26,29 @@ class Replay:
         self._priorities = self._blocks.reshape(-1)
         self._block_sums = np.zeros(len(self._blocks))
 
+    def _beside_rows(self, values: Any) -> Any:
+        if self._device is None or isinstance(values, torch.Tensor):
+            return values
+        return torch.tensor(values, device=self._device)
+
+    def _rows(self, index: IntArray) -> Rows:
+        places = self._beside_rows(index)
+        return {name: namespace(values).take(values, places, axis=0) for name, values in self._columns.items()}
+
+    def _stored(self, index: IntArray) -> Rows:
+        rows = {name: to_numpy(values) for name, values in self._rows(index).items()}
+        return {**rows, "priority": self._priorities[: self.size].copy(), "next": np.array(self._next)}
+
     def add(self, rows: Rows, priorities: FloatArray | None = None) -> None:
         count = min(self.capacity, len(next(iter(rows.values()))))
         index = (self._next + np.arange(count)) % self.capacity
-        for name, values in rows.items():
+        places = self._beside_rows(index)
+        for name, given in rows.items():
+            values = self._beside_rows(given[-count:])
             if name not in self._columns:
-                self._columns[name] = np.zeros((self.capacity, *values.shape[1:]), values.dtype)
-            self._columns[name][index] = values[-count:]
+                shape = self.capacity, *values.shape[1:]
+                self._columns[name] = namespace(values).zeros(shape, dtype=values.dtype, device=values.device)
+            self._columns[name][places] = values
         self._set(index, (self._priorities.max() or 1.0) if priorities is None else priorities[-count:])
         self._next, self.size = (self._next + count) % self.capacity, min(self.size + count, self.capacity)
 
@@ -38,24 +61,33 @@ class Replay:
         offset = (self._blocks[block].cumsum(1) <= within[:, None]).sum(1)
         index = np.minimum(block * _BLOCK + offset, self.size - 1)
         weight = (self.size * self._priorities[index] / ends[-1]) ** -self.beta
-        rows = {name: values.take(index, 0) for name, values in self._columns.items()}
-        return index, {**rows, "weight": weight.astype(np.float32)}
+        return index, {**self._rows(index), "weight": weight.astype(np.float32)}
 
     def update_priorities(self, index: IntArray, errors: FloatArray) -> None:
         self._set(index, (np.abs(errors, dtype=np.float64) + self.epsilon) ** self.alpha)
 
     def _set(self, index: IntArray, priorities: FloatArray | float) -> None:
         self._priorities[index] = priorities
-        block = index // _BLOCK
+        block = index // _BLOCK if len(index) < len(self._blocks) else slice(None)
         self._block_sums[block] = self._blocks[block].sum(1)
 
     def get_arrays(self) -> Rows:
-        rows = {name: values[: self.size].copy() for name, values in self._columns.items()}
-        return {**rows, "priority": self._priorities[: self.size].copy(), "next": np.array(self._next)}
+        return self._stored(np.arange(self.size))
+
+    def newest(self, count: int) -> Rows:
+        """What a copy needs to `catch_up`, once ``count`` rows have been added here and not there."""
+        return self._stored(np.arange(self._next - min(count, self.capacity), self._next) % self.capacity)
+
+    def catch_up(self, news: Rows) -> None:
+        rows = dict(news)
+        priorities, end = rows.pop("priority"), int(rows.pop("next"))
+        self._next = (end - len(next(iter(rows.values())))) % self.capacity
+        self.add(rows)
+        self._set(np.arange(self.size), priorities)
 
     def set_arrays(self, shards: list[Rows], shard: int, of: int) -> None:
         """Becomes one shard ``of`` several, from the `get_arrays` of however many there were, of any capacity."""
-        Replay.__init__(self, self.capacity, self.alpha, self.beta, self.epsilon)
+        Replay.__init__(self, self.capacity, self.alpha, self.beta, self.epsilon, self._device)
         same_split = len(shards) == of
         for arrays in [shards[shard]] if same_split else shards:
             rows = dict(arrays)

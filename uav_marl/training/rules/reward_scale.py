@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from uav_marl.physics.arrays import BoolArray, FloatArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, as_float, namespace
 
 
 @dataclass
@@ -16,8 +14,10 @@ class RewardScale:
     def follow(self, rewards: FloatArray, weight: float) -> None:
         """Moves towards these rewards' mean and deviation by ``weight``; all the way, the first time."""
         weight = weight if self.std else 1
-        self.mean += weight * (float(rewards.mean(dtype=np.float64)) - self.mean)
-        self.std += weight * (float(rewards.std(dtype=np.float64)) - self.std)
+        xp = namespace(rewards)
+        exact = xp.astype(rewards, xp.float64)
+        self.mean += weight * (float(exact.mean()) - self.mean)
+        self.std += weight * (float(xp.std(exact)) - self.std)
         if math.isclose(self.std, 0, abs_tol=1e-9):
             self.std = 1
 
@@ -28,4 +28,4 @@ class RewardScale:
         future, so the best policy stays the same.
         """
         scaled = (1 - gamma) * (rewards - self.mean) - gamma * self.mean * terminated
-        return (scaled * (size / self.std)).astype(np.float32)
+        return as_float(scaled * (size / self.std))

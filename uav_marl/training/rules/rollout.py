@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from uav_marl.physics.arrays import BoolArray, FloatArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, namespace
 
 Rows = dict[str, FloatArray]
 
 
 @dataclass
 class Rollout:
-    """Consecutive slots of one episode in each world, as columns on ``[slot, world, …]``."""
+    """Consecutive slots of one episode in each world, as columns on ``[slot, world, …]``: arrays, or tensors."""
 
     columns: dict[str, FloatArray]  # `inputs`, and what the module recorded; one more slot, after the last step
     rewards: FloatArray  # the team's, or each agent's on one more axis
@@ -38,7 +36,8 @@ class Rollout:
         """The same as ``[sequence, slot, …]``, with so many consecutive slots in each, and zeros after the last."""
 
         def cut(values: FloatArray) -> FloatArray:
-            padded = np.pad(values, [(0, -len(values) % slots)] + [(0, 0)] * (values.ndim - 1))
+            xp, missing = namespace(values), (-len(values) % slots, *values.shape[1:])
+            padded = xp.concat([values, xp.zeros(missing, dtype=values.dtype, device=values.device)])
             return padded.reshape(-1, slots, *values.shape[1:]).swapaxes(1, 2)[self.live[::slots]]
 
         return {name: cut(values) for name, values in columns.items()}
@@ -51,9 +50,13 @@ class Sample:
     playing: bool  # whether episodes are still under way
 
 
+def concatenated(parts: list[FloatArray]) -> FloatArray:
+    return namespace(parts[0]).concat(parts)
+
+
 def joined(tables: list[Rows]) -> Rows:
     """The columns that all tables have, end to end."""
     if len(tables) == 1:
         return tables[0]
     names = [name for name in tables[0] if all(name in table for table in tables)]
-    return {name: np.concatenate([table[name] for table in tables]) for name in names}
+    return {name: concatenated([table[name] for table in tables]) for name in names}

@@ -20,8 +20,8 @@ def _sequence(seed: int, *key: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed, spawn_key=key)
 
 
-def _generator(seed: int, *key: int) -> torch.Generator:
-    return torch.Generator().manual_seed(int(_sequence(seed, *key).generate_state(1, np.uint64)[0]))
+def _generator(seed: int, *key: int, device: torch.device | None = None) -> torch.Generator:
+    return torch.Generator(device or "cpu").manual_seed(int(_sequence(seed, *key).generate_state(1, np.uint64)[0]))
 
 
 def episode_seeds(seed: int, runner: int, iteration: int, episode: int, worlds: int) -> list[int]:
@@ -30,8 +30,8 @@ def episode_seeds(seed: int, runner: int, iteration: int, episode: int, worlds: 
     return [2**62 | word >> 2 for word in words.tolist()]
 
 
-def exploration_generator(seed: int, runner: int, iteration: int) -> torch.Generator:
-    return _generator(seed, _EXPLORATION, runner, iteration)
+def exploration_generator(seed: int, runner: int, iteration: int, device: torch.device | None) -> torch.Generator:
+    return _generator(seed, _EXPLORATION, runner, iteration, device=device)
 
 
 def learning_generator(seed: int, learner: int, env_steps: int) -> torch.Generator:

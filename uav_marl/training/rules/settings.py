@@ -1,6 +1,7 @@
 """Each algorithm's own settings, with its paper's values as defaults. They can be checked without importing Ray."""
 
 import itertools
+import math
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,11 +10,15 @@ import pydantic
 from pydantic import Field
 
 from uav_marl.config import memory
+from uav_marl.config.errors import InputError
 from uav_marl.config.sections import NUMBER, Count, Flag, NonNegative, Positive, Section, SettingError, Share
 from uav_marl.networks import gains
 from uav_marl.world.task import Task
 
 BUDGET_EPISODES = 3000  # the SPOR paper's
+MAX_WORKERS = 256
+MOST_GAIN = 1.7
+LEAST_MINIBATCH = 100  # a smaller one takes nearly as long
 
 Whole = Annotated[int, Field(ge=0), NUMBER]
 Discount = Annotated[float, Field(ge=0, lt=1), NUMBER]
@@ -56,6 +61,20 @@ def value_at(schedule: Any, env_steps: int) -> float:
     return float(np.interp(env_steps, steps, values))
 
 
+class WorkerSettings(Section):
+    """How the work of either rule is shared out."""
+
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS), NUMBER] = 1
+    merge_gain: Positive | None = None
+    num_worker_processes: Count | None = None
+    worlds_on_device: Flag = False
+
+    @property
+    def gain(self) -> float:
+        """The mean of N workers' changes has 1/√N of the noise of one's. From 2 up, a merge overshoots for good."""
+        return self.merge_gain or min(math.sqrt(self.workers), MOST_GAIN)
+
+
 class RuleSettings(Section):
     """What both learning rules have. Names are RLlib's wherever it has one."""
 
@@ -91,6 +110,15 @@ class RuleSettings(Section):
         steps = self.steps_held(slots or 1)
         needed_bytes = steps * 4 * task.agents * (2 * task.observation_size + task.action_size)
         memory.require(needed_bytes, f"{self.memory_key()}: {steps:,} steps of this size")
+
+    def shared_among(self, workers: int) -> Self:
+        """The settings of each of so many workers."""
+        if self.num_envs_per_env_runner % (workers * (siblings := getattr(self, "worlds_per_seed", 1))):
+            worlds = f"num_envs_per_env_runner, {self.num_envs_per_env_runner}"
+            raise InputError(
+                f"config.workers: must divide {worlds}" + f", into multiples of {siblings}" * (siblings > 1)
+            )
+        return self.model_copy(update={"num_envs_per_env_runner": self.num_envs_per_env_runner // workers})
 
     def steps_held(self, slots: int) -> int:
         return max(self.train_batch_size, self.num_envs_per_env_runner)
@@ -134,6 +162,13 @@ class SPORSettings(RuleSettings):
         if self.twin_worlds and self.worlds_per_seed % 4:
             raise SettingError("twin_worlds", "needs a worlds_per_seed that is a multiple of 4")
         return self
+
+    def shared_among(self, workers: int) -> Self:
+        sizes = {
+            "train_batch_size": math.ceil(self.train_batch_size / workers),
+            "minibatch_size": max(math.ceil(self.minibatch_size / workers), min(self.minibatch_size, LEAST_MINIBATCH)),
+        }
+        return super().shared_among(workers).model_copy(update=sizes)
 
 
 class MAPPOSettings(SPORSettings):

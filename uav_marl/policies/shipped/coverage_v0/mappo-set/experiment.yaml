@@ -20,3 +20,4 @@ mappo-set:
     env_config:
       area_m: [3500, 3500]
       uavs: {count: 3}
+    workers: 1

@@ -6,3 +6,4 @@ ppo:
     seed: 0
     model_config: {vf_share_layers: false}
     env_config: {}
+    workers: 1

@@ -18,3 +18,4 @@ spor-set:
     minibatch_size: 256
     num_epochs: 2
     env_config: {}
+    workers: 1

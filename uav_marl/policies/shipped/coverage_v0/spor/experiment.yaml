@@ -16,3 +16,4 @@ spor:
       head_fcnet_hiddens: [128]
       vf_share_layers: true
     env_config: {}
+    workers: 1

@@ -17,3 +17,4 @@ mappo-set:
     minibatch_size: 256
     num_epochs: 1
     env_config: {}
+    workers: 1
