@@ -32,7 +32,7 @@ services:
       uav-marl node --address head:6379 --num-cpus ${WORKER_CPUS:-1} --node-manager-port 6380
       --object-store-memory 500000000 --block
     deploy:
-      replicas: 2 # with the head, the three CPUs that the default job needs
+      replicas: 1 # with the head, a CPU for each of the default job's two workers
     restart: on-failure
     depends_on:
       head: {condition: service_healthy}

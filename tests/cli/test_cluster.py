@@ -11,9 +11,7 @@ import psutil
 import yaml
 
 from tests.cli.conftest import ROOT, small, wait_for, write
-from uav_marl.experiments import building
 from uav_marl.experiments.experiment_files import read_experiments
-from uav_marl.experiments.trials import planned_trials
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 
@@ -50,7 +48,7 @@ def test_the_default_job_fits_the_default_cluster():
     workers = COMPOSE["services"]["worker"]["deploy"]["replicas"]
     cpus = int(default("head", "HEAD_CPUS")) + workers * int(default("worker", "WORKER_CPUS"))
     (experiment,) = read_experiments(ROOT / default("train", "EXPERIMENT"), {})
-    assert building.check(*planned_trials(experiment))["CPU"] == cpus == 3
+    assert experiment.config["workers"] == cpus == 2
 
 
 def test_a_node_needs_a_token(shell):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -9,8 +10,11 @@ import safetensors.numpy
 
 import uav_marl
 from tests.cli.conftest import ROOT, only, small, write
+from uav_marl.experiments import building
 from uav_marl.experiments.experiment_files import read_experiments
 from uav_marl.experiments.runs import Run
+from uav_marl.experiments.stopping import STEPS
+from uav_marl.experiments.trials import Trial
 from uav_marl.policies.folders import checkpoints
 
 
@@ -133,18 +137,37 @@ def test_train_evaluate_again_restore_and_resume(train, call):
 
 def test_a_lone_run_has_two_workers_and_goes_on_with_them_wherever_it_shares_the_cores(train):
     def weights(run):
-        return [file.read_bytes() for file in sorted(Path("runs").glob(f"{run}/*/checkpoint_000002/policy/weights*"))]
+        return [file.read_bytes() for file in sorted(Path("runs").glob(f"{run}/*/checkpoint_000021/policy/weights*"))]
 
     long_rounds = {"num_envs_per_env_runner": 200, "train_batch_size": 1000}
-    write(Path("lone.yaml"), lone=small(iterations=1, **long_rounds))
+    write(Path("lone.yaml"), lone=small(iterations=20, **long_rounds))
     assert "It had 2 workers" in train("file", "lone.yaml")
     # A trial of this size has the whole cluster to itself.
     crowded = '{"num_cpus_for_main_process": 4}'
-    train("file", "lone.yaml", "--resume", "--stop", '{"training_iteration": 2}', "--config", crowded)
-    write(Path("told.yaml"), told=small(iterations=2, workers=2, **long_rounds))
-    write(Path("grid.yaml"), grid=small(iterations=2, seed={"grid_search": [1, 2, 3]}, **long_rounds))
-    assert "workers" not in train("file", "told.yaml") + train("file", "grid.yaml")
-    assert weights("lone") == weights("told") != weights("grid")[:1] and len(weights("grid")) == 3
+    train("file", "lone.yaml", "--resume", "--stop", '{"training_iteration": 21}', "--config", crowded)
+    write(Path("told.yaml"), told=small(iterations=21, workers=2, **long_rounds))
+    assert "workers" not in train("file", "told.yaml")
+    assert weights("lone") == weights("told") != []
+
+
+@pytest.mark.parametrize(
+    ("given", "changes", "workers"),
+    [
+        ({}, {}, 2),
+        ({}, {"room": 1}, 1),  # trials side by side take all the cores
+        ({}, {"may_split": False}, 1),  # in a study or a search
+        ({}, {"given_stop": {STEPS: 380_000}}, 1),
+        ({}, {"run": "DDPG"}, 1),
+        ({"workers": 1}, {}, 1),
+        ({"num_env_runners": 1}, {}, 1),
+        ({"worlds_per_seed": 4}, {}, 1),
+        ({"env_config": {"slots": 19}}, {}, 1),
+    ],
+)
+def test_workers_are_the_default_only_where_they_help(given, changes, workers):
+    trial = Trial("SPOR", {"env": "coverage_v0", **given}, {}, "", room=8, may_split=True)
+    config = building.algorithm_config(dataclasses.replace(trial, **changes))
+    assert config.workers == config.num_worker_processes == workers
 
 
 def test_a_python_file_with_a_grid(train):

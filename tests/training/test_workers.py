@@ -71,6 +71,13 @@ def test_a_minibatch_is_shared_out_only_down_to_100_steps(whole, share):
     assert (rule.train_batch_size, rule.minibatch_size, rule.num_envs_per_env_runner) == (*share, 50)
 
 
+@pytest.mark.parametrize(
+    ("minibatch", "workers", "gain"), [(100, 2, 1), (256, 2, 2**0.5), (256, 4, 1.6), (900, 4, 1.7)]
+)
+def test_the_gain_makes_up_for_a_smaller_minibatch(minibatch, workers, gain):
+    assert SPORSettings.parse({"minibatch_size": minibatch}).merge_gain(workers) == pytest.approx(gain)
+
+
 def test_the_learning_rate_follows_all_workers_steps(build):
     result = trained(build("SPOR", workers=2, num_worker_processes=1, lr=[[0, 0], [1000, 1e-3]]), 1).train()
     assert result["learners"]["default_policy"]["default_optimizer_learning_rate"] == pytest.approx(60e-6)

@@ -1,9 +1,7 @@
-# MADRL-ZX with two remote runners: three CPUs in all.
+# Two seeds of MADRL-ZX side by side. Its rule gains little from workers; see docs/cluster.md.
 cluster-madrl-zx:
   run: MADRL-ZX
   env: offloading_v0
   stop: {num_env_steps_sampled_lifetime: 1000000}
   config:
-    seed: 0
-    num_env_runners: 2
-    num_envs_per_env_runner: 10
+    seed: {grid_search: [0, 1]}

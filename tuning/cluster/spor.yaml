@@ -1,9 +1,8 @@
-# SPOR with two remote runners: three CPUs in all.
+# SPOR with two workers, each with half of the worlds.
 cluster-spor:
   run: SPOR
   env: coverage_v0
   stop: {num_env_steps_sampled_lifetime: 600000}
   config:
     seed: 0
-    num_env_runners: 2
-    num_envs_per_env_runner: 50
+    workers: 2

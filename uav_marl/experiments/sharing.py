@@ -1,10 +1,12 @@
 """How many workers a trial has where its settings do not say, and how many processes play them."""
 
 from uav_marl.config.errors import InputError
+from uav_marl.experiments import stopping
 from uav_marl.experiments.trials import Trial
 from uav_marl.training.rllib.config import ColumnarConfig
 
 DEFAULT_WORKERS = 2  # more would learn less from the same steps; see docs/cluster.md
+LEAST_ROUNDS = 20  # workers lag in the first few, and their processes take time to start
 LEAST_ROUND_STEPS = 2000  # a shorter round is over before its messages are
 
 
@@ -13,7 +15,10 @@ def _gains_from_workers(trial: Trial, config: ColumnarConfig) -> bool:
     own_code = {"learner_class", "env_runner_cls"} & trial.config.keys()
     if trial.run not in ("SPOR", "MAPPO") or own_code or trial.of_first_release() or not (rules := trial.rules()):
         return False
-    return config.rule().num_envs_per_env_runner * rules.config.slots >= LEAST_ROUND_STEPS
+    episodes = config.rule().num_envs_per_env_runner
+    each_round = {"training_iteration": 1, stopping.EPISODES: episodes, stopping.STEPS: episodes * rules.config.slots}
+    long_run = stopping.share_done(trial.stop, each_round) <= 1 / LEAST_ROUNDS
+    return long_run and each_round[stopping.STEPS] >= LEAST_ROUND_STEPS
 
 
 def with_workers(trial: Trial, config: ColumnarConfig) -> ColumnarConfig:

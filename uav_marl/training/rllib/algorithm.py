@@ -31,7 +31,7 @@ from uav_marl.training.cluster.ray_start import ensure_ray
 from uav_marl.training.rllib import checkpoints, evaluating, inheritance, on_device
 from uav_marl.training.rllib.config import spaces_of
 from uav_marl.training.rllib.results import Counters, episode_figures, mean_figures
-from uav_marl.training.rllib.workers import Crew, Played, Turn, room_for
+from uav_marl.training.rllib.workers import Crew, Played, Turn
 from uav_marl.training.rules import merging, seeds
 from uav_marl.training.rules.reward_scale import RewardScale
 from uav_marl.training.rules.rollout import Rollout, Rows, Sample, joined
@@ -52,8 +52,8 @@ class ColumnarAlgorithm(Algorithm):
         if config.seed is None:
             config.seed = seeds.fresh_seed()
         config.env_config = self_contained(config.env, config.env_config)
-        self.rule, self._sharing = config.worker_rule(), config.sharing()
-        config.workers = self._sharing.workers
+        self.rule = config.worker_rule()
+        config.workers = config.sharing().workers
         self.task, slots = config.probe()
         config.rule().check_memory(self.task, slots)
         config.observation_space, config.action_space = spaces_of(self.task)
@@ -66,7 +66,7 @@ class ColumnarAlgorithm(Algorithm):
         self._episodes: list[Rows] = []
         self._figures: dict[str, float] = {}
         torch.set_num_threads(max(1, int(patches.own_resources(config)["CPU"])))  # else it takes every core
-        self._crew = Crew(self, self._sharing.num_worker_processes or min(config.workers, room_for(config)))
+        self._crew = Crew(self)
         super().setup(config)
         if config.worlds_on_device:
             self.env_runner.move_to(self.local_learner.team, self.local_learner.device)
@@ -99,7 +99,7 @@ class ColumnarAlgorithm(Algorithm):
     def training_step(self) -> None:
         counters = self.counters
         before = dataclasses.replace(counters)
-        played = self._merged_round() if self.config.workers > 1 else [self._round(0, counters, self.reward_scale)]
+        played = self._crew.round() if self.config.workers > 1 else [self._round(0, counters, self.reward_scale)]
         for one in played:
             counters.add(one.counters)
             self._episodes += one.episodes
@@ -116,18 +116,6 @@ class ColumnarAlgorithm(Algorithm):
             ),
         ):
             self.metrics.log_value(key, steps, reduce="lifetime_sum")
-
-    def _merged_round(self) -> list[Played]:
-        learner = self.local_learner
-        start, played = learner.get_arrays(), []
-        turns = [Turn(worker, start, self.counters, self.reward_scale) for worker in range(self.config.workers)]
-        if not self.reward_scale.std:  # the first rewards set it, and it must mean the same to all
-            played = [self.play_turn(turns.pop(0))]
-            turns = [dataclasses.replace(turn, reward_scale=played[0].reward_scale) for turn in turns]
-        played += self._crew.play(turns)
-        weights = {f"module/{name}" for name, _ in learner.team.named_parameters(remove_duplicate=False)}
-        learner.set_arrays(merging.merged_arrays(start, [one.arrays for one in played], weights, self._sharing.gain))
-        return played
 
     def play_turn(self, turn: Turn) -> Played:
         """A worker's round, in this process."""

@@ -66,7 +66,7 @@ class ColumnarLearner(TorchLearner):
             trained_steps = self.learn({name: batch[name] for name in batch}, timesteps, generator)
         figures = {name: torch.stack(values).mean().item() for name, values in self._reported.items()}
         broken = [name for name, value in figures.items() if not math.isfinite(value)]
-        if broken or not all(values.isfinite().all() for values in self.team.parameters()):
+        if broken or not nn.utils.get_total_norm(self._weights, foreach=True).isfinite():
             raise TrainingError(
                 f"{broken[0] if broken else 'a weight'} turned NaN or infinite; try a lower learning rate"
             )

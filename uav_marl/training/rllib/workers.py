@@ -13,6 +13,7 @@ from ray.exceptions import RayError, RayTaskError
 from uav_marl.training import patches
 from uav_marl.training.rllib import keys
 from uav_marl.training.rllib.results import Counters
+from uav_marl.training.rules.merging import merged_arrays
 from uav_marl.training.rules.reward_scale import RewardScale
 from uav_marl.training.rules.rollout import Rows
 
@@ -73,11 +74,26 @@ class _Remote:
 
 
 class Crew:
-    """The trial's own process and ``processes - 1`` others. None is waited for while it starts."""
+    """The trial's own process, and the others that take turns. None is waited for while it starts."""
 
-    def __init__(self, algorithm: "ColumnarAlgorithm", processes: int) -> None:
-        self._algorithm = algorithm
+    def __init__(self, algorithm: "ColumnarAlgorithm") -> None:
+        self._algorithm, config, sharing = algorithm, algorithm.config, algorithm.config.sharing()
+        self._gain = sharing.merge_gain or config.rule().merge_gain(sharing.workers)
+        processes = sharing.num_worker_processes or min(sharing.workers, room_for(config))
         self._remotes = [self._start() for _ in range(processes - 1)]
+
+    def round(self) -> list[Played]:
+        """Each worker takes its turn, and the algorithm's learner gets what they have learnt."""
+        algorithm, learner = self._algorithm, self._algorithm.local_learner
+        start, scale, played = learner.get_arrays(), algorithm.reward_scale, []
+        if not scale.std:  # the first rewards set it, and it must mean the same to all
+            played = [algorithm.play_turn(Turn(0, start, algorithm.counters, scale))]
+            scale = played[0].reward_scale
+        waiting = range(len(played), algorithm.config.workers)
+        played += self._play([Turn(worker, start, algorithm.counters, scale) for worker in waiting])
+        weights = {f"module/{name}" for name, _ in learner.team.named_parameters(remove_duplicate=False)}
+        learner.set_arrays(merged_arrays(start, [one.arrays for one in played], weights, self._gain))
+        return played
 
     def _start(self) -> _Remote:
         config = self._algorithm.config.copy(copy_frozen=False)
@@ -106,7 +122,7 @@ class Crew:
             self._remotes[index] = self._start()
             return False
 
-    def play(self, turns: list[Turn]) -> list[Played]:
+    def _play(self, turns: list[Turn]) -> list[Played]:
         replays, ready = self._algorithm.local_learner.replays, self.ready()
         asked: dict[int, tuple[int, _Remote, Any]] = {}
         for turn in turns:

@@ -30,7 +30,9 @@ def episode_seeds(seed: int, runner: int, iteration: int, episode: int, worlds: 
     return [2**62 | word >> 2 for word in words.tolist()]
 
 
-def exploration_generator(seed: int, runner: int, iteration: int, device: torch.device | None) -> torch.Generator:
+def exploration_generator(
+    seed: int, runner: int, iteration: int, device: torch.device | None = None
+) -> torch.Generator:
     return _generator(seed, _EXPLORATION, runner, iteration, device=device)
 
 

@@ -17,7 +17,7 @@ from uav_marl.world.task import Task
 
 BUDGET_EPISODES = 3000  # the SPOR paper's
 MAX_WORKERS = 256
-MOST_GAIN = 1.7
+MOST_GAIN = 1.7  # from 2 up, a merge overshoots by more than it mends
 LEAST_MINIBATCH = 100  # a smaller one takes nearly as long
 
 Whole = Annotated[int, Field(ge=0), NUMBER]
@@ -69,11 +69,6 @@ class WorkerSettings(Section):
     num_worker_processes: Count | None = None
     worlds_on_device: Flag = False
 
-    @property
-    def gain(self) -> float:
-        """The mean of N workers' changes has 1/√N of the noise of one's. From 2 up, a merge overshoots for good."""
-        return self.merge_gain or min(math.sqrt(self.workers), MOST_GAIN)
-
 
 class RuleSettings(Section):
     """What both learning rules have. Names are RLlib's wherever it has one."""
@@ -119,6 +114,10 @@ class RuleSettings(Section):
                 f"config.workers: must divide {worlds}" + f", into multiples of {siblings}" * (siblings > 1)
             )
         return self.model_copy(update={"num_envs_per_env_runner": self.num_envs_per_env_runner // workers})
+
+    def merge_gain(self, workers: int) -> float:
+        """What makes the mean of the workers' changes as large as one learner's would have been."""
+        return 1
 
     def steps_held(self, slots: int) -> int:
         return max(self.train_batch_size, self.num_envs_per_env_runner)
@@ -169,6 +168,10 @@ class SPORSettings(RuleSettings):
             "minibatch_size": max(math.ceil(self.minibatch_size / workers), min(self.minibatch_size, LEAST_MINIBATCH)),
         }
         return super().shared_among(workers).model_copy(update=sizes)
+
+    def merge_gain(self, workers: int) -> float:
+        # Adam divides by the gradient's noise, so with 1/k of a minibatch it goes 1/√k as far.
+        return min(math.sqrt(self.minibatch_size / self.shared_among(workers).minibatch_size), MOST_GAIN)
 
 
 class MAPPOSettings(SPORSettings):
