@@ -1,4 +1,4 @@
-"""Times one peer. `peers.py` runs it in the peers' own environment: ``peer_workloads.py NAME SECONDS [TILE]``."""
+"""Times one peer. `peers.py` runs it in the peers' own environment: ``peer_workloads.py NAME SECONDS [OPTION]``."""
 
 import itertools
 import sys
@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+SPREAD_STEPS = 25  # in an episode of simple_spread
 
 
 def mobile_env(render: bool) -> Callable[[], int]:
@@ -48,6 +50,44 @@ def simple_spread() -> Callable[[], int]:
     return work
 
 
+def vmas_spread(worlds: int) -> Callable[[], int]:
+    import torch
+    import vmas
+
+    env = vmas.make_env("simple_spread", worlds, seed=0, n_agents=3)
+    actions = itertools.cycle([env.get_random_actions() for _ in range(7)])
+
+    @torch.no_grad()
+    def work() -> int:
+        env.reset()
+        for _ in range(SPREAD_STEPS):
+            env.step(next(actions))
+        return worlds * SPREAD_STEPS
+
+    return work
+
+
+def jaxmarl_spread(worlds: int) -> Callable[[], int]:
+    """With 30 landmarks, as offloading has 30 users. Each step is compiled, and returns what a policy would need."""
+    import jax
+    import jaxmarl
+
+    env = jaxmarl.make("MPE_simple_spread_v3", num_agents=3, num_landmarks=30, action_type="Continuous")
+    reset, step = jax.jit(jax.vmap(env.reset)), jax.jit(jax.vmap(env.step_env))  # `step` would also reset every time
+    keys = jax.random.split(jax.random.key(0), worlds)
+    drawn = jax.random.uniform(jax.random.key(1), (7, len(env.agents), worlds, 5))
+    actions = itertools.cycle([dict(zip(env.agents, rows, strict=True)) for rows in drawn])
+
+    def work() -> int:
+        _, state = reset(keys)
+        for _ in range(SPREAD_STEPS):
+            _, state, *_ = outputs = step(keys, state, next(actions))
+        jax.block_until_ready(outputs)
+        return worlds * SPREAD_STEPS
+
+    return work
+
+
 def pycraf_map(tile: Path) -> Callable[[], int]:
     """Its fast way to a map of losses, which works out the profiles of rays and shares them among the cells."""
     from astropy import units
@@ -65,12 +105,19 @@ def pycraf_map(tile: Path) -> Callable[[], int]:
     return work
 
 
+PEERS: dict[str, Callable[..., Callable[[], int]]] = {
+    "mobile-env": lambda: mobile_env(render=False),
+    "mobile-env frames": lambda: mobile_env(render=True),
+    "mpe2": simple_spread,
+    "VMAS": lambda worlds: vmas_spread(int(worlds)),
+    "JaxMARL": lambda worlds: jaxmarl_spread(int(worlds)),
+    "pycraf": lambda tile: pycraf_map(Path(tile)),
+}
+
 if __name__ == "__main__":
-    name, seconds, *tile = sys.argv[1:]
-    if name == "pycraf":
-        work = pycraf_map(Path(*tile))
-    else:
-        work = simple_spread() if name == "simple_spread" else mobile_env(render=name == "mobile-env frames")
+    name, seconds, *options = sys.argv[1:]
+    work = PEERS[name](*options)
+    work()  # compiling is not timed
     rates, end = [], time.perf_counter() + float(seconds)
     while time.perf_counter() < end:
         start = time.perf_counter()

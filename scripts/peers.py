@@ -15,21 +15,23 @@ from typing import Any
 
 import pandas as pd
 import plain_maddpg
+import torch
 
 from uav_marl.benchmark import terrain, workloads
 from uav_marl.benchmark.timing import measure
 from uav_marl.config.files import prepare_folder, write_csv
 from uav_marl.training.rules.settings import MADRLZXSettings, SPORSettings
 
-PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0", "pycraf==2.1.0"]
+TORCH = torch.__version__.partition("+")[0]
+PEERS = ["mobile-env==2.1.0", "mpe2==1.2.0", "pycraf==2.1.0", "vmas==1.5.2", "jaxmarl==0.2.0", f"torch=={TORCH}"]
 HERE = Path(__file__).parent
 PYTHON = HERE.parent / ".venv/peers/bin/python"
 SIMULATOR_S, TRAINING_S = 2, 4
 COVERAGE, OFFLOADING = "coverage_v0", "offloading_v0"
 
 
-def peer(name: str, *files: Path) -> float:
-    command = [PYTHON, HERE / "peer_workloads.py", name, str(SIMULATOR_S), *files]
+def peer(name: str, *options: Path | str) -> float:
+    command = [PYTHON, HERE / "peer_workloads.py", name, str(SIMULATOR_S), *options]
     return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1])
 
 
@@ -65,10 +67,23 @@ def coverage_maps() -> tuple[str, float, str, float]:
         return "coverage map over terrain (paths/s)", own, "pycraf", peer("pycraf", tile)
 
 
+def batches() -> list[tuple[str, float, str, float]]:
+    """Offloading's batch beside the batched peers, at the best size of each and at 1,024 worlds."""
+    sizes = {"VMAS": (1024, 4096, 16_384, 65_536), "JaxMARL": (8, 32, 128, 512)}
+    theirs = {name: {worlds: peer(name, str(worlds)) for worlds in tried} for name, tried in sizes.items()}
+    best = {name: max(rates, key=rates.__getitem__) for name, rates in theirs.items()}
+    rivals = [(f"{name} at its best, {worlds:,} worlds", theirs[name][worlds]) for name, worlds in best.items()]
+    rows = []
+    for what, make in ("", workloads.batch), (", compiled", workloads.compiled_batch):
+        own = f"offloading, 1,024 worlds{what} (steps/s)", ours(make, OFFLOADING, worlds=1024)
+        rows += [(*own, *rival) for rival in [("VMAS, 1,024 worlds", theirs["VMAS"][1024]), *rivals]]
+    return rows
+
+
 def comparisons() -> list[tuple[str, float, str, float]]:
     rule = MADRLZXSettings.parse({})
     updates_per_step = rule.training_intensity / rule.train_batch_size
-    mobile_env, simple_spread = peer("mobile-env"), peer("simple_spread")
+    mobile_env, simple_spread = peer("mobile-env"), peer("mpe2")
     single = {envs: rllib_ppo(COVERAGE, 1, envs) for envs in (8, 32, 125)}
     multi = {envs: rllib_ppo(OFFLOADING, 3, envs) for envs in (4, 20, 100)}
     best_single, best_multi = (max(rates, key=rates.__getitem__) for rates in (single, multi))
@@ -76,13 +91,8 @@ def comparisons() -> list[tuple[str, float, str, float]]:
     return [
         ("coverage, PettingZoo (steps/s)", ours(workloads.parallel, COVERAGE), "mobile-env", mobile_env),
         ("coverage, 1,024 worlds (steps/s)", ours(workloads.batch, COVERAGE, worlds=1024), "mobile-env", mobile_env),
-        ("offloading, PettingZoo (steps/s)", ours(workloads.parallel, OFFLOADING), "simple_spread", simple_spread),
-        (
-            "offloading, 1,024 worlds (steps/s)",
-            ours(workloads.batch, OFFLOADING, worlds=1024),
-            "simple_spread",
-            simple_spread,
-        ),
+        ("offloading, PettingZoo (steps/s)", ours(workloads.parallel, OFFLOADING), "mpe2", simple_spread),
+        *batches(),
         ("SPOR training (steps/s)", spor, f"RLlib's PPO at its best, {best_single} environments", single[best_single]),
         (
             "MAPPO training, 3 UAVs (steps/s)",

@@ -1,67 +1,110 @@
-"""Steps/s with 0, 1 and 2 runners, and what each part of a step costs: ``python scripts/scaling.py OUT_FOLDER``."""
+"""How soon one and two workers reach a reward: ``python scripts/scaling.py OUT_FOLDER``.
 
+They run on two Ray nodes of one core each, on this machine.
+"""
+
+import contextlib
+import os
+import secrets
+import socket
+import subprocess
 import sys
-import time
-from collections.abc import Callable
-from functools import partial
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import joblib
 import pandas as pd
+from commands import CORES, progress, start, train
 
-from uav_marl.benchmark import workloads
-from uav_marl.benchmark.timing import measure
+import uav_marl
 from uav_marl.config.files import prepare_folder, write_csv
+from uav_marl.experiments.stopping import STEPS
+from uav_marl.policies.folders import checkpoints
 
-RUNS: dict[str, tuple[str, dict[str, Any]]] = {
-    "SPOR": ("coverage_v0", {}),
-    "MADRL-ZX": ("offloading_v0", {"num_steps_sampled_before_learning_starts": 0}),
+SEEDS = 0, 1, 2
+
+
+class Job(NamedTuple):
+    file: str
+    env: str
+    round_steps: int
+    rounds: int
+    sgdr_period_steps: int
+    episodes: int  # on which each round's policy is scored
+
+
+JOBS = {
+    "SPOR": Job("coverage/spor.yaml", "coverage_v0", 20_000, 30, 200_000, 300),
+    "relay's mappo-set": Job("relay/mappo-set.yaml", "relay_v0", 15_360, 25, 384_000, 64),
 }
 
 
-def _best_s(work: Callable[[], Any]) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def trained(job: Job, folder: Path, config: dict[str, Any], *flags: Any) -> Path:
+    """With a checkpoint after each round."""
+    config = {**config, "sgdr_period_steps": job.sgdr_period_steps}
+    flags += "--stop", f"{{{STEPS}: {job.rounds * job.round_steps}}}", "--checkpoint-freq", 1
+    return train(CORES, job.file, folder, config, *flags, "--keep-checkpoints-num", job.rounds)[1]
 
 
-def costs_us(run: str, scenario: str, config: dict[str, Any]) -> list[float]:
-    """For each step: sampling; a sample's and the weights' trip through Ray's object store; and learning."""
-    import ray
+def curve(job: Job, trial: Path) -> pd.DataFrame:
+    """Each round's reward on unseen episodes, and the seconds of training up to it."""
+    evaluate = joblib.delayed(uav_marl.evaluate)
+    tables = joblib.Parallel(len(CORES))(evaluate(job.env, one, job.episodes) for one in checkpoints(trial))
+    rewards = [table["reward"].mean() for table in tables]
+    return pd.DataFrame({"round": range(1, job.rounds + 1), "s": progress(trial)["time_total_s"], "reward": rewards})
 
-    from uav_marl.experiments.building import build
-    from uav_marl.experiments.trials import Trial
 
-    algorithm = build(Trial(run, {**config, "env": scenario}, {}, run))
-    runner = algorithm.env_runner
-    play = partial(runner.sample, slots=algorithm.fragment_slots(algorithm.config.num_envs_per_env_runner))
-    sample = play()
-    parts = [
-        play,
-        lambda: ray.get([ray.put(sample), ray.put(runner.get_state())]),
-        lambda: algorithm._learn(sample.rollouts),
-    ]
-    return [1e6 * _best_s(part) / sample.rollouts[0].steps for part in parts]
+@contextlib.contextmanager
+def two_nodes() -> Iterator[str]:
+    """Yields the head's address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    with contextlib.ExitStack() as stack:
+        for core, role in zip(CORES, (["--head", "--port", port], ["--address", f"127.0.0.1:{port}"]), strict=True):
+            options = "--node-ip-address", "127.0.0.1", "--num-cpus", 1, "--object-store-memory", 500_000_000
+            node = stack.enter_context(start([core], "node", *role, *options, "--block", stdout=subprocess.PIPE))
+            stack.callback(node.terminate)
+            assert node.stdout is not None
+            next(line for line in node.stdout if b"block forever" in line)
+        yield f"127.0.0.1:{port}"
+
+
+def curves(scratch: Path) -> pd.DataFrame:
+    runs = [(name, workers, seed) for name in JOBS for seed in SEEDS for workers in (1, 2)]
+    with two_nodes() as address:
+        trials = [
+            trained(JOBS[name], scratch / str(index), {"workers": workers, "seed": seed}, "--ray-address", address)
+            for index, (name, workers, seed) in enumerate(runs)
+        ]
+    return pd.concat(
+        curve(JOBS[name], trial).assign(job=name, workers=workers, seed=seed)
+        for (name, workers, seed), trial in zip(runs, trials, strict=True)
+    )
+
+
+def summary(table: pd.DataFrame) -> pd.DataFrame:
+    """The goal is the best reward that both one and two workers end with, in the mean over the seeds."""
+    rows = []
+    for name, own in table.groupby("job", sort=False):
+        means = {workers: runs.groupby("round")[["s", "reward"]].mean() for workers, runs in own.groupby("workers")}
+        goal = min(mean["reward"].iloc[-1] for mean in means.values())
+        reached = {workers: mean[mean["reward"] >= goal].iloc[0] for workers, mean in means.items()}
+        for workers, mean in means.items():
+            last, first = mean.iloc[-1], reached[workers]
+            rows.append(
+                [name, workers, last["reward"], last["s"], first.name, first["s"], reached[1]["s"] / first["s"]]
+            )
+    columns = ["job", "workers", "last reward", "after (s)", "goal in iteration", "at (s)", "times as soon"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    prepare_folder(out)
-    rows = []
-    for run, (scenario, config) in RUNS.items():
-        makers = [
-            partial(workloads.training, scenario, {}, run, {**config, "num_env_runners": count}) for count in range(3)
-        ]
-        rows.append([run, *(measure(make, seconds=4, cores=3)[0] for make in makers)])
-    for row, (run, (scenario, config)) in zip(rows, RUNS.items(), strict=True):
-        sampling, transfer, learning = costs_us(run, scenario, config)
-        row += [sampling, transfer, learning, (sampling + learning) / (transfer + learning)]
-    rates = [f"steps/s, {count} runner{'s' * (count != 1)}" for count in range(3)]
-    table = pd.DataFrame(
-        rows, columns=["algorithm", *rates, "sampling (µs)", "transfer (µs)", "learning (µs)", "greatest speed-up"]
-    )
-    write_csv(table, out / "scaling.csv", digits=4)
-    print(table.to_string(index=False))
+    prepare_folder(out := Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(curves(Path(folder)), out / "nodes-curves.csv", digits=5)
+    write_csv(result := summary(pd.read_csv(out / "nodes-curves.csv")), out / "nodes.csv", digits=4)
+    print(result.to_string(index=False))

@@ -26,17 +26,20 @@ def _rewards(study: str) -> dict[tuple[str, str], Estimate]:
 
 
 def headline() -> str:
-    coverage, offloading = _rewards("spor"), _rewards("madrl-zx")
-    pairs = [
-        ("spor-set", "mappo-set"),
-        ("planner", "planner"),
-        ("spor", "madrl-zx"),
-        ("ddpg", "ddpg"),
-        ("centre", "hotspots"),
-        ("fixed", "random"),
+    coverage, offloading, relay = map(_rewards, ("spor", "madrl-zx", "relay"))
+    names = [
+        ("spor-set", "mappo-set", "mappo-set"),
+        ("planner", "planner", "planner"),
+        ("spor", "madrl-zx", "static"),
+        ("ddpg", "ddpg", "greedy"),
+        ("centre", "hotspots", "mappo"),
+        ("fixed", "random", "random"),
     ]
-    rows = ([left, coverage["fresh", left], right, offloading["main", right]] for left, right in pairs)
-    return markdown_table(["coverage", "reward", "offloading", "reward"], rows)
+    rows = (
+        [one, coverage["fresh", one], two, offloading["main", two], three, relay["main", three]]
+        for one, two, three in names
+    )
+    return markdown_table(["coverage", "reward", "offloading", "reward", "relay", "reward"], rows)
 
 
 def methods(study: str, case: str) -> str:
@@ -92,11 +95,11 @@ def plans() -> str:
     return markdown_table(["site", "asked", "seconds", "peak MB"], cells)
 
 
-def scaling() -> str:
-    table = pd.read_csv(RESULTS / "benchmark/scaling.csv")
+def timings(name: str) -> str:
+    table = pd.read_csv(RESULTS / f"benchmark/{name}.csv")
     rows = (
-        [name, *(f"{value:,.{0 if value > 100 else 2}f}" for value in values)]
-        for name, *values in table.itertuples(index=False)
+        [cell if isinstance(cell, str) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}" for cell in row]
+        for row in table.itertuples(index=False)
     )
     return markdown_table(list(table.columns), rows)
 
@@ -119,7 +122,7 @@ def searches() -> str:
 
 TABLES: dict[str, Callable[..., str]] = {
     make.__name__: make
-    for make in (headline, methods, verdicts, cases, peers, hardware, benchmark, plans, scaling, searches)
+    for make in (headline, methods, verdicts, cases, peers, hardware, benchmark, plans, timings, searches)
 }
 
 

@@ -16,6 +16,7 @@ from uav_marl.experiments.runs import Run
 from uav_marl.experiments.stopping import STEPS
 from uav_marl.experiments.trials import Trial
 from uav_marl.policies.folders import checkpoints
+from uav_marl.training.cluster.connection import Cluster
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,20 @@ def test_workers_are_the_default_only_where_they_help(given, changes, workers):
     trial = Trial("SPOR", {"env": "coverage_v0", **given}, {}, "", room=8, may_split=True)
     config = building.algorithm_config(dataclasses.replace(trial, **changes))
     assert config.workers == config.num_worker_processes == workers
+
+
+@pytest.mark.parametrize(
+    ("cluster", "loads", "idle"),
+    [
+        (Cluster(), [5, 20, 0], True),
+        (Cluster(), [100, 3, 0], False),  # the third core is not this process's
+        (Cluster(num_cpus=2), [100, 100, 0], True),
+    ],
+)
+def test_only_idle_cores_count_as_spare(monkeypatch, cluster, loads, idle):
+    monkeypatch.setattr("psutil.cpu_percent", lambda *_, **__: loads)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    assert cluster.has_idle(2) == idle
 
 
 def test_a_python_file_with_a_grid(train):

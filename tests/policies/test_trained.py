@@ -12,9 +12,10 @@ from uav_marl.config.errors import InputError
 from uav_marl.networks.flat import FlatNetwork, FlatSettings
 from uav_marl.policies.loading import SHIPPED, shipped_policies, trained_scenario
 from uav_marl.policies.trained import network_class, save_policy
+from uav_marl.scenarios import SCENARIOS
 from uav_marl.world.task import Task
 
-NAMES = [(scenario, name) for scenario in ("coverage_v0", "offloading_v0") for name in shipped_policies(scenario)]
+NAMES = [(scenario, name) for scenario in SCENARIOS for name in shipped_policies(scenario)]
 
 
 def saved(folder, scenario, network="flat", **settings):

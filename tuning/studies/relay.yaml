@@ -1,8 +1,9 @@
 title: Relay
 about: >
   The relay scenario's plain rules, its planner and the set policy, with the two papers' flat methods beside them. The set
-  policy trains for 3,840,000 steps, flat MAPPO for 960,000, and MADRL-ZX, whose steps cost most, for 240,000. The set
-  policies of the cases "discount" and "waiting" get 384,000. The claims are this project's own.
+  policy trains for 3,840,000 steps, flat MAPPO for 960,000, and MADRL-ZX for 240,000, which takes about as long as flat
+  MAPPO. Both flat methods are still improving then. The set policies of the cases "discount" and "waiting" get 384,000
+  steps. The claims are this project's own.
 env: relay_v0
 seeds: [0, 1, 2]
 columns: &columns [reward, reach_ratio, mean_offline_s, in_the_air, connected, energy_j]
@@ -84,9 +85,20 @@ figures:
 claims:
   - {text: The planner's reward, paper: none, method: planner, above: 0.86}
   - {text: The set policy's reward, paper: none, method: mappo-set, above: 0.92}
-  - {text: The set policy is ahead of the planner, paper: none, method: mappo-set, against: planner, above: 0}
+  - text: The set policy is ahead of the planner
+    paper: none
+    method: mappo-set
+    against: planner
+    above: 0
+    reason: It stays just behind. The planner plays each choice forward before it takes one, and the network does not.
   - {text: "With 9 UAVs, 6 villages and 95 users, the set policy leads greedy", paper: none, case: larger, method: mappo-set, against: greedy, above: 0.2}
   - {text: "So does the planner", paper: none, case: larger, method: planner, against: greedy, above: 0.2}
   - {text: Looking ahead pays, paper: none, case: discount, method: gamma-0.97, against: gamma-0, above: 0}
-  - {text: "Under a sensing range, a memory pays", paper: none, case: sensing, method: memory, against: no-memory, above: 0}
-  - {text: "Training on the waiting reward shortens the wait, in seconds", paper: none, case: waiting, method: retrained, against: mappo-set, metric: mean_offline_s, below: 0}
+  - text: Under a sensing range, a memory pays
+    paper: none
+    case: sensing
+    method: memory
+    against: no-memory
+    above: 0
+    reason: Within this budget, the flat network learns no more with a memory than without, and its seeds differ widely.
+  - {text: "Training on this fleet and reward shortens the wait, in seconds", paper: none, case: waiting, method: retrained, against: mappo-set, metric: mean_offline_s, below: 0}

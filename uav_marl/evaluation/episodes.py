@@ -36,12 +36,15 @@ def seed_range(episodes: int, seed: int) -> range:
     return range(checked_seed(seed), checked_seed(int(seed) + int(episodes) - 1) + 1)
 
 
-def batches(config: WorldSettings, seeds: range) -> Iterator[tuple[Simulator[Any], range]]:
-    """Simulators of a bounded size, each with its share of the seeds."""
+def in_batches(config: WorldSettings, seeds: range) -> list[range]:
+    """The seeds in shares of a bounded size."""
     worlds = max(1, BATCH_LINKS // config.links)
-    for start in range(0, len(seeds), worlds):
-        share = seeds[start : start + worlds]
-        yield Rules.of(config).batch(len(share)), share
+    return [seeds[start : start + worlds] for start in range(0, len(seeds), worlds)]
+
+
+def batches(config: WorldSettings, seeds: range) -> Iterator[tuple[Simulator[Any], range]]:
+    """Simulators, each with its share of the seeds."""
+    return ((Rules.of(config).batch(len(share)), share) for share in in_batches(config, seeds))
 
 
 def play(simulator: Simulator[Any], policy: Policy, seeds: Sequence[int]) -> Iterator[Step]:

@@ -59,7 +59,7 @@ class Run:
         return [trial for trial in trials if trial.folder.exists()]
 
     def train(self, cluster: "Cluster", report: Callable[[Trial, Mapping[str, float]], None]) -> RunResult:
-        from uav_marl.experiments import searches, tuner
+        from uav_marl.experiments import searches, sharing, tuner
 
         experiment, sampled = self.experiment, bool(ranges_of(self.experiment))
         if experiment.restore and not self._resume and not sampled and all(trial.finished() for trial in self._trials):
@@ -67,7 +67,8 @@ class Run:
         cluster.check_locally(self._needs)
         folders = RunFolders(self._storage, experiment.name, self._others, lambda one: bool(self._trials_in(one)))
         folder = (self._resume and folders.newest()) or folders.new()
-        trials = [replace(trial.placed_in(folder), may_split=not experiment.search) for trial in self._trials]
+        spare = not experiment.search and cluster.has_idle(sharing.DEFAULT_WORKERS * len(self._trials))
+        trials = [replace(trial.placed_in(folder), may_split=spare) for trial in self._trials]
         earlier = self._trials_in(folder)
         if not earlier and any(folder.glob("*/params.json")):
             raise InputError(f"--resume: the run in {folder} had other settings; leave the flag out, or use --restore")

@@ -5,7 +5,7 @@ from uav_marl.experiments import stopping
 from uav_marl.experiments.trials import Trial
 from uav_marl.training.rllib.config import ColumnarConfig
 
-DEFAULT_WORKERS = 2  # more would learn less from the same steps; see docs/cluster.md
+DEFAULT_WORKERS = 2  # more would cut the updates of the built-in experiments, whose minibatches are small
 LEAST_ROUNDS = 20  # workers lag in the first few, and their processes take time to start
 LEAST_ROUND_STEPS = 2000  # a shorter round is over before its messages are
 

@@ -172,9 +172,8 @@ class StudyRun:
             if waiting := [trial for trial in self.trials if not trial.finished()]:
                 self._train(waiting, make_cluster(), update)
             episodes: tables.Episodes = defaultdict(dict)
-            update("evaluating", 0, "")
-            for done, (entry, table) in enumerate(zip(self.entries, episodes_of(self.entries, cores), strict=True), 1):
-                update("evaluating", done / len(self.entries), "")
+            played = episodes_of(self.entries, cores, lambda share: update("evaluating", share, ""))
+            for entry, table in zip(self.entries, played, strict=True):
                 episodes[entry.point.case, entry.point.sweep, entry.point.value, entry.method][entry.seed] = table
             return {
                 "runs": tables.run_table(episodes),

@@ -1,6 +1,6 @@
 """Playing a study's policies on its episodes, on several cores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 
 from uav_marl.config.files import write_with
-from uav_marl.evaluation.episodes import evaluate
+from uav_marl.evaluation.episodes import evaluate, in_batches
 from uav_marl.experiments.sources import sources_of
 from uav_marl.experiments.studies import tables
 from uav_marl.experiments.studies.study import Point
@@ -49,25 +49,30 @@ class Entry:
         key = [__version__, weights, rules.scenario, rules.config.model_dump(), self.point.episodes]
         return self.source.folder / f"episodes-{digest([*key, *sorted(self.sources)])}.csv"
 
-    def play(self) -> pd.DataFrame:
-        table = evaluate(self.rules.scenario, self.policy(), self.point.episodes, 0, self.rules.config.given())
+    def play(self, seeds: range) -> pd.DataFrame:
+        table = evaluate(self.rules.scenario, self.policy(), len(seeds), seeds.start, self.rules.config.given())
         return table.drop(columns="policy").assign(**{tables.TOTAL_COST: -table["reward"]})
 
 
-def episodes_of(entries: Sequence[Entry], cores: int | None) -> Iterator[pd.DataFrame]:
-    """Each entry's, in order. With no number of ``cores``, all of this machine's are used."""
-    files = [entry.kept_in() for entry in entries]
-    # A sweep's point may have the settings of an earlier entry.
-    known = [file is not None and (file.exists() or file in files[:index]) for index, file in enumerate(files)]
-    missing = [entry for entry, kept in zip(entries, known, strict=True) if not kept]
-    many = sum(entry.point.episodes * entry.rules.config.slots for entry in missing) >= LEAST_SHARED_STEPS
-    processes = min(len(missing), cores or joblib.cpu_count(), joblib.cpu_count()) if many else 1
-    played = joblib.Parallel(processes, return_as="generator", batch_size=1)(
-        joblib.delayed(entry.play)() for entry in missing
-    )
-    for file, kept in zip(files, known, strict=True):
-        table = pd.read_csv(file) if file and kept else next(played)
-        if file and not kept:
-            write_with(file, table.to_csv, index=False)
-        yield table
-    yield from played  # there are none left, but joblib warns unless it is asked
+def episodes_of(entries: Sequence[Entry], cores: int | None, progress: Callable[[float], None]) -> list[pd.DataFrame]:
+    """Each entry's. With no number of ``cores``, all of this machine's are used."""
+    # A sweep's point may have the settings, and so the file, of an earlier entry.
+    keys = [entry.kept_in() or index for index, entry in enumerate(entries)]
+    found: dict[Path | int, pd.DataFrame] = {
+        key: pd.read_csv(key) for key in keys if isinstance(key, Path) and key.exists()
+    }
+    missing = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in found}
+    shares = {key: in_batches(entry.rules.config, range(entry.point.episodes)) for key, entry in missing.items()}
+    jobs = [joblib.delayed(missing[key].play)(seeds) for key in missing for seeds in shares[key]]
+    many = sum(entry.point.episodes * entry.rules.config.slots for entry in missing.values()) >= LEAST_SHARED_STEPS
+    processes = min(len(jobs), cores or len(jobs), joblib.cpu_count()) if many else 1
+    waiting, parts = list(missing), []
+    progress(0)
+    for done, part in enumerate(joblib.Parallel(processes, return_as="generator", batch_size=1)(jobs), 1):
+        parts.append(part)
+        if len(parts) == len(shares[waiting[0]]):
+            found[key := waiting.pop(0)], parts = pd.concat(parts, ignore_index=True), []
+            if isinstance(key, Path):
+                write_with(key, found[key].to_csv, index=False)
+        progress(done / len(jobs))
+    return [found[key] for key in keys]

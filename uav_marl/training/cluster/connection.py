@@ -1,12 +1,14 @@
 """Where trials run: a private Ray on this machine, or a cluster. Either must have room for them."""
 
 import logging
+import os
 import socket
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import ray
 import torch
 
@@ -17,6 +19,7 @@ from uav_marl.training.cluster.ray_start import has_token, require_token, start_
 from uav_marl.training.cluster.signals import sparing_ray
 
 CONNECT_TIMEOUT_S = 5
+LOAD_SAMPLE_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,14 @@ class Cluster:
             raise InputError(f"{flags} are for a local Ray; they cannot go with --ray-address")
         elif self.address != "auto":
             check_reachable(str(self.address))
+
+    def has_idle(self, cpus: int) -> bool:
+        """Whether other programs leave so many cores free. A cluster, or a stated number of CPUs, is trusted."""
+        if self.address not in (None, "local") or self.num_cpus is not None:
+            return True
+        loads = psutil.cpu_percent(LOAD_SAMPLE_S, percpu=True)
+        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(loads))
+        return round(sum(1 - load / 100 for core, load in enumerate(loads) if core in allowed)) >= cpus
 
     def connect(self, needs: Iterable[Mapping[str, float]], class_paths: Iterable[str]) -> None:
         """Starts or joins Ray, which must be able to meet each of ``needs``."""
