@@ -62,16 +62,22 @@ def episodes_of(entries: Sequence[Entry], cores: int | None, progress: Callable[
         key: pd.read_csv(key) for key in keys if isinstance(key, Path) and key.exists()
     }
     missing = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in found}
-    shares = {key: in_batches(entry.rules.config, range(entry.point.episodes)) for key, entry in missing.items()}
-    jobs = [joblib.delayed(missing[key].play)(seeds) for key in missing for seeds in shares[key]]
+    jobs = [
+        (key, seeds)
+        for key, entry in missing.items()
+        for seeds in in_batches(entry.rules.config, range(entry.point.episodes))
+    ]
     many = sum(entry.point.episodes * entry.rules.config.slots for entry in missing.values()) >= LEAST_SHARED_STEPS
     processes = min(len(jobs), cores or len(jobs), joblib.cpu_count()) if many else 1
-    waiting, parts = list(missing), []
     progress(0)
-    for done, part in enumerate(joblib.Parallel(processes, return_as="generator", batch_size=1)(jobs), 1):
+    played = joblib.Parallel(processes, return_as="generator", batch_size=1)(
+        [joblib.delayed(missing[key].play)(seeds) for key, seeds in jobs]
+    )
+    parts = []
+    for done, ((key, seeds), part) in enumerate(zip(jobs, played, strict=True), 1):
         parts.append(part)
-        if len(parts) == len(shares[waiting[0]]):
-            found[key := waiting.pop(0)], parts = pd.concat(parts, ignore_index=True), []
+        if seeds.stop == missing[key].point.episodes:
+            found[key], parts = pd.concat(parts, ignore_index=True), []
             if isinstance(key, Path):
                 write_with(key, found[key].to_csv, index=False)
         progress(done / len(jobs))
