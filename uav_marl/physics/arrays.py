@@ -104,6 +104,8 @@ def over_uavs(values: FloatArray, weights: FloatArray | None = None) -> FloatArr
     """The sum, or weighted sum, of ``[..., uav, user]`` for each user."""
     if not isinstance(values, np.ndarray):
         return (values if weights is None else values * weights).sum(-2)
+    if values.size < 1000:  # einsum is faster on many, but slow to start. Both add in the same order
+        return np.add.reduce(values if weights is None else values * weights, -2)
     return np.einsum("...mn->...n", values) if weights is None else np.einsum("...mn,...mn->...n", values, weights)
 
 
@@ -201,7 +203,9 @@ def only_first(marked: BoolArray) -> BoolArray:
 def only_least(cost: FloatArray, allowed: BoolArray | None = None) -> BoolArray:
     """Marks, in ``[..., uav, user]``, the UAV that costs each user least, if it is ``allowed``; on a tie the first."""
     marked = cost == namespace(cost).min(cost, axis=-2, keepdims=True)
-    return only_first(marked if allowed is None else marked & allowed)
+    untied = type(marked) is np.ndarray and np.count_nonzero(marked) * marked.shape[-2] == marked.size
+    marked = marked if allowed is None else marked & allowed
+    return marked if untied else only_first(marked)
 
 
 def owner(mask: BoolArray) -> IntArray:

@@ -10,7 +10,8 @@ HANDSET_M = 1.5
 
 def elevation_deg(horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
     """The angle above the horizon at which a user sees a UAV."""
-    return namespace(height_m).atan2(height_m, horizontal_m) * (180 / math.pi)
+    xp = namespace(height_m)
+    return xp.atan2(height_m, horizontal_m) * xp.number(180 / math.pi)
 
 
 def los_probability(elevation_deg: FloatArray, a: float, b: float) -> FloatArray:
@@ -18,17 +19,21 @@ def los_probability(elevation_deg: FloatArray, a: float, b: float) -> FloatArray
 
     It is a fit to a kind of city, so it cannot tell which building is in the way.
     """
-    return 1 / (1 + namespace(elevation_deg).exp((a * b + math.log(a)) - b * elevation_deg))
+    xp = namespace(elevation_deg)
+    return xp.reciprocal(xp.number(1) + xp.exp(xp.number(a * b + math.log(a)) - xp.number(b) * elevation_deg))
 
 
 def mean_path_loss_db(
     distance_m: FloatArray, los: FloatArray, alpha_db: tuple[float, float], beta_db: tuple[float, float]
 ) -> FloatArray:
     """``α + β·log10 d`` for a clear and a blocked path (the pairs' order), weighed by the chance ``los``."""
-    decades = namespace(distance_m).log10(distance_m)
-    blocked_db = alpha_db[1] + beta_db[1] * decades
-    steeper_db = beta_db[0] - beta_db[1]
-    return blocked_db + los * (alpha_db[0] - alpha_db[1] + (steeper_db * decades if steeper_db else 0))
+    xp = namespace(distance_m)
+    decades = xp.log10(distance_m)
+    blocked_db = xp.number(alpha_db[1]) + xp.number(beta_db[1]) * decades
+    clearer_db = xp.number(alpha_db[0] - alpha_db[1])
+    if steeper_db := beta_db[0] - beta_db[1]:
+        clearer_db = clearer_db + steeper_db * decades
+    return blocked_db + los * clearer_db
 
 
 def free_space_loss_1m_db(carrier_hz: float) -> float:
@@ -50,7 +55,8 @@ def of_other_uavs(snr: FloatArray) -> FloatArray:
 
 def spectral_efficiency(snr: FloatArray) -> FloatArray:
     """Shannon's ``log2(1 + snr)``, in bit/s/Hz."""
-    return namespace(snr).log1p(snr) * (1 / math.log(2))
+    xp = namespace(snr)
+    return xp.log1p(snr) * xp.number(1 / math.log(2))
 
 
 def rural_macro_loss_db(

@@ -4,9 +4,9 @@ from uav_marl.physics.arrays import FloatArray, namespace, unsorted
 from uav_marl.physics.units import GIGA
 
 
-def joules_per_gigacycle(cpu_ghz: FloatArray | float, capacitance: float) -> FloatArray | float:
+def joules_per_gigacycle(cpu_ghz: FloatArray | float, capacitance: float) -> FloatArray:
     """``capacitance·f²`` a cycle."""
-    return (capacitance * GIGA**3) * cpu_ghz * cpu_ghz
+    return namespace(cpu_ghz).number(capacitance * GIGA**3) * cpu_ghz * cpu_ghz
 
 
 def finish_times_s(turn_s: FloatArray) -> FloatArray:

@@ -10,7 +10,7 @@ def jain_index(amounts: FloatArray, members: FloatArray | int, whole: FloatArray
     """
     whole = total(amounts) if whole is None else whole
     xp = namespace(whole)
-    return xp.minimum(ratio(whole * whole, members * total(amounts * amounts)), xp.number(1))
+    return xp.minimum(ratio(whole * whole, members * xp.vecdot(amounts, amounts)), xp.number(1))
 
 
 def fair_total(amounts: FloatArray, members: FloatArray) -> FloatArray:

@@ -114,7 +114,7 @@ def held_uavs(
 
 def kinetic_energy_j(speed_mps: FloatArray, mass_kg: float, fly_s: float) -> FloatArray:
     """``0.5·mass·fly_s·speed²``, the MADRL-ZX paper's model. Hovering is free in it."""
-    return (0.5 * mass_kg * fly_s) * speed_mps * speed_mps
+    return namespace(speed_mps).number(0.5 * mass_kg * fly_s) * speed_mps * speed_mps
 
 
 def rotary_wing_power_w(

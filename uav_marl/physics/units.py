@@ -8,12 +8,15 @@ from uav_marl.physics.arrays import namespace
 GIGA = 1e9
 MEGA = 1e6
 MEGABITS_PER_MB = 8
+_DOUBLINGS_PER_DB = math.log2(10) / 10
 
 
 def from_db(level_db: Any) -> Any:
     """A power ratio from decibels, for a number or an array."""
-    power_of_two = level_db * (math.log2(10) / 10)
-    return 2.0**power_of_two if isinstance(level_db, float | int) else namespace(level_db).exp2(power_of_two)
+    if isinstance(level_db, float | int):
+        return 2.0 ** (level_db * _DOUBLINGS_PER_DB)
+    xp = namespace(level_db)
+    return xp.exp2(level_db * xp.number(_DOUBLINGS_PER_DB))
 
 
 def to_db(power_ratio: Any) -> Any:

@@ -79,4 +79,5 @@ class Energy(Section):
 
     @staticmethod
     def drained_j(battery_j: FloatArray, spent_j: FloatArray) -> FloatArray:
-        return namespace(battery_j).maximum(battery_j - spent_j, 0)
+        xp = namespace(battery_j)
+        return xp.maximum(battery_j - spent_j, xp.number(0))

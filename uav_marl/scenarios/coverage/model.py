@@ -34,7 +34,8 @@ class CoverageModel:
 
     def mean_snr_db(self, horizontal_m: FloatArray, height_m: FloatArray) -> FloatArray:
         """With no shadowing or interference."""
-        return self.budget_db - self.config.channel.loss_db(horizontal_m, height_m)
+        loss_db = self.config.channel.loss_db(horizontal_m, height_m)
+        return namespace(loss_db).number(self.budget_db) - loss_db
 
     def reach_m(self, height_m: FloatArray, margin_db: float = 0) -> FloatArray:
         """How far along the ground the mean SNR stays ``margin_db`` above the threshold."""

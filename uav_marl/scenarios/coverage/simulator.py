@@ -97,12 +97,10 @@ class CoverageSimulator(Simulator[CoverageSettings]):
         return metrics["rate"]
 
     def reward(self, metrics: Metrics) -> FloatArray:
-        rate = self._rate(metrics)
-        terms = self.model.weigh(rate, metrics["service_ratio"], metrics["distance_m"])
-        return (
-            terms * namespace(rate).sign(metrics["demanding"])
-            - self.config.reward.cancelled_move * metrics["cancelled_moves"]
-        )
+        terms = self.model.weigh(self._rate(metrics), metrics["service_ratio"], metrics["distance_m"])
+        xp = namespace(terms)
+        penalty = xp.number(self.config.reward.cancelled_move) * metrics["cancelled_moves"]
+        return terms * xp.sign(metrics["demanding"]) - penalty
 
     def traced_reward(self, metrics: Metrics) -> FloatArray:
         """Its share of the throughput, the users that it serves, the nearness of those that it is nearest to."""

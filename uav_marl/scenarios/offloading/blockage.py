@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import SerializeAsAny
 
 from uav_marl.config.sections import Model, Share, by_kind
-from uav_marl.physics.arrays import BoolArray, FloatArray
+from uav_marl.physics.arrays import BoolArray, FloatArray, namespace
 
 
 class Blockage(Model):
@@ -20,7 +20,7 @@ class RandomBlockage(Blockage):
     probability: Share = 0.5
 
     def blocked(self, user_m: FloatArray, uniform: FloatArray) -> BoolArray:
-        return uniform < self.probability
+        return uniform < namespace(uniform).number(self.probability)
 
 
 AnyBlockage = Annotated[SerializeAsAny[Blockage], by_kind(Blockage, RandomBlockage)]

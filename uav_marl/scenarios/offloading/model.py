@@ -58,7 +58,7 @@ class OffloadingModel:
         radio = config.radio
         self._snr_1m_per_w = from_db(radio.gain_1m_db) / watts(radio.noise_dbm)
         self._blocked_noise = watts(radio.nlos_dbm) / watts(radio.noise_dbm)
-        self._server_j_per_gigacycle = joules_per_gigacycle(config.compute.cpu_ghz, config.compute.capacitance)
+        self._server_j_per_gigacycle = float(joules_per_gigacycle(config.compute.cpu_ghz, config.compute.capacitance))
 
     def attached(self, horizontal_m2: FloatArray, airborne: BoolArray | None = None) -> FloatArray:
         """A 0 or 1 mask of each user's nearest UAV in range, from squared distances ``[..., uav, user]``."""
@@ -97,7 +97,7 @@ class OffloadingModel:
         hover_s = xp.number(self.config.hover_s)
         turn_s = self.turn_s(jobs, send_s)
         taken = attached * wanted
-        needed_s = total(taken * turn_s[..., None, :])
+        needed_s = xp.vecdot(taken, turn_s[..., None, :])
         if may_have_any(needed_s > hover_s):
             taken *= (hover_s / xp.maximum(needed_s, hover_s))[..., None]
         offloaded = over_uavs(taken)
@@ -106,7 +106,7 @@ class OffloadingModel:
         else:
             remote_s = offloaded * turn_s
         delay_s, energy_j = self.delay_and_energy(jobs, send_s, offloaded, remote_s)
-        return Outcome(offloaded, delay_s, energy_j, total(taken * jobs.gigacycles[..., None, :]))
+        return Outcome(offloaded, delay_s, energy_j, xp.vecdot(taken, jobs.gigacycles[..., None, :]))
 
     def delay_and_energy(
         self, jobs: Jobs, send_s: FloatArray, offloaded: FloatArray, remote_s: FloatArray
