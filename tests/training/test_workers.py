@@ -64,9 +64,9 @@ def test_workers_share_out_the_episodes_and_the_updates_of_one(build, name):
 
 
 @pytest.mark.parametrize(
-    ("whole", "share"), [((5120, 256), (2560, 128)), ((400, 150), (200, 100)), ((41, 10), (21, 10))]
+    ("whole", "share"), [((5120, 256), (2560, 128)), ((400, 150), (200, 100)), ((41, 10), (41, 10))]
 )
-def test_a_minibatch_is_shared_out_only_down_to_100_steps(whole, share):
+def test_batch_and_minibatch_are_shared_out_only_down_to_100_steps(whole, share):
     rule = SPORSettings.parse({"train_batch_size": whole[0], "minibatch_size": whole[1]}).shared_among(2)
     assert (rule.train_batch_size, rule.minibatch_size, rule.num_envs_per_env_runner) == (*share, 50)
 
@@ -79,7 +79,8 @@ def test_the_gain_makes_up_for_a_smaller_minibatch(minibatch, workers, gain):
 
 
 def test_the_learning_rate_follows_all_workers_steps(build):
-    result = trained(build("SPOR", workers=2, num_worker_processes=1, lr=[[0, 0], [1000, 1e-3]]), 1).train()
+    algorithm = build("SPOR", workers=2, num_worker_processes=1, train_batch_size=10, lr=[[0, 0], [1000, 1e-3]])
+    result = trained(algorithm, 1).train()
     assert result["learners"]["default_policy"]["default_optimizer_learning_rate"] == pytest.approx(60e-6)
 
 

@@ -164,8 +164,8 @@ class SPORSettings(RuleSettings):
 
     def shared_among(self, workers: int) -> Self:
         sizes = {
-            "train_batch_size": math.ceil(self.train_batch_size / workers),
-            "minibatch_size": max(math.ceil(self.minibatch_size / workers), min(self.minibatch_size, LEAST_MINIBATCH)),
+            key: max(math.ceil(size / workers), min(size, LEAST_MINIBATCH))
+            for key, size in (("train_batch_size", self.train_batch_size), ("minibatch_size", self.minibatch_size))
         }
         return super().shared_among(workers).model_copy(update=sizes)
 
