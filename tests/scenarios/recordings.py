@@ -6,6 +6,7 @@
 import numpy as np
 
 from tests.helpers import batch
+from uav_marl.physics.arrays import to_numpy
 
 FEW = {"slots": 12, "users": {"count": 5}}
 TRACKS = [[[0, 0, 0], [40, 90, 30], [400, 10, 150]], [[20, 60, 60]], [[5, 100, 0], [6, 101, 3], [300, 0, 140]]]
@@ -67,5 +68,5 @@ def played(scenario, case, **options):
         observations, rewards, _, metrics = simulator.step(actions.astype(np.float32))
         seen.append(observations)
         slots.append({"reward": rewards, **metrics, **(simulator.last_slot if case != "defaults" else {})})
-    arrays = {name: np.stack([slot[name] for slot in slots]) for name in slots[0]}
-    return {"observations": np.stack(seen), **arrays}
+    arrays = {name: np.stack([to_numpy(slot[name]) for slot in slots]) for name in slots[0]}
+    return {"observations": np.stack([to_numpy(one) for one in seen]), **arrays}
