@@ -24,6 +24,8 @@ class Network(nn.Module, ABC):
     """What ``model_config`` may hold."""
     any_size: ClassVar[bool] = False
     """Whether the weights fit any settings of the scenario, which `encode` and `decode` then read from the task."""
+    loops_over_uavs: ClassVar[bool] = False
+    """Whether it works through the fleet in Python, so that an exported graph grows with it."""
 
     own_values = False
     """Whether its critic has a value for each agent, and so can learn from their own rewards."""
@@ -54,6 +56,13 @@ class Network(nn.Module, ABC):
         """`best`, for a network with a memory ``[batch, agent, memory_size]``; and the memory afterwards."""
         return self.best(inputs), memory
 
+    def decide(self, observations: FloatArray, memory: Tensor) -> tuple[FloatArray, Tensor]:
+        """The most likely actions, as an array or a tensor like the observations; and the memory afterwards."""
+        inputs = self.encode(observations)
+        choice, memory = self.recall(torch.as_tensor(inputs), memory)
+        actions = self.decode(inputs, choice if isinstance(inputs, Tensor) else choice.numpy())
+        return actions if self.task.discrete else actions.clip(-1, 1), memory
+
     def blank_memory(self, observations: FloatArray) -> Tensor:
         return torch.zeros(*observations.shape[:2], self.memory_size, device=observations.device)
 
@@ -71,15 +80,14 @@ class Acting:
 
     @torch.inference_mode()
     def act(self, observations: FloatArray) -> FloatArray:
-        network, inputs = self.network, self.network.encode(observations)
+        network = self.network
         if self._memory is None or not network.memory_size:
             self._memory = network.blank_memory(observations)
         if len(self._memory) != len(observations):
             worlds = f"{len(self._memory)} worlds, not {len(observations)}"
             raise InputError(f"this policy remembers episodes in {worlds}; call its reset(seeds) before new ones")
-        choice, self._memory = network.recall(torch.from_numpy(inputs), self._memory)
-        actions = network.decode(inputs, choice.numpy())
-        return actions if network.task.discrete else actions.clip(-1, 1)
+        actions, self._memory = network.decide(observations, self._memory)
+        return actions
 
 
 class ActorCritic(Network):

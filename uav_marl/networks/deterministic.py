@@ -58,7 +58,7 @@ class Actors(Network):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """The outputs before tanh, on ``[actor, batch, entry]``."""
-        return self.layers(inputs.reshape(len(inputs), self.count, -1).transpose(0, 1))
+        return self.layers(inputs.reshape(inputs.shape[0], self.count, -1).transpose(0, 1))
 
     def best(self, inputs: Tensor) -> Tensor:
         return self(inputs).tanh().transpose(0, 1).reshape(*inputs.shape[:2], -1)

@@ -32,7 +32,7 @@ class Memory(nn.Module):
 
     def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """``features`` is ``[sequence · slot, agent, feature]``, and ``memory`` ``[sequence, agent, size]``."""
-        by_agent = features.unflatten(0, (len(memory), -1)).transpose(1, 2).flatten(0, 1)
+        by_agent = features.unflatten(0, (memory.shape[0], -1)).transpose(1, 2).flatten(0, 1)
         recalled, after = self.gru(by_agent, memory.flatten(0, 1)[None])
         recalled = recalled.unflatten(0, memory.shape[:2]).transpose(1, 2).flatten(0, 1)
         return features + self.output(recalled), after.view_as(memory)

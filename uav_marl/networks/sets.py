@@ -1,7 +1,7 @@
 """The core of the set networks: one small network for every user, and pooling that ignores their order and number."""
 
 from abc import abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from uav_marl.config.errors import InputError
 from uav_marl.config.sections import Section
 from uav_marl.networks.base import ActorCritic
 from uav_marl.networks.layers import Width, hidden_layers, linear, mlp
-from uav_marl.physics.arrays import FloatArray, stacked
+from uav_marl.physics.arrays import FloatArray, is_exporting, stacked
 from uav_marl.world.rules import Rules
 from uav_marl.world.task import Task
 
@@ -28,7 +28,8 @@ class Encoded(NamedTuple):
 
 def feature_array(features: list[FloatArray]) -> FloatArray:
     """``[world, uav, user, feature]`` from arrays that broadcast to ``[world, uav, user]``."""
-    return stacked(features, np.broadcast_shapes(*(feature.shape for feature in features)))
+    broadcast_shapes: Any = torch.broadcast_shapes if isinstance(features[0], Tensor) else np.broadcast_shapes
+    return stacked(features, broadcast_shapes(*(feature.shape for feature in features)))
 
 
 class ScenarioNetwork(ActorCritic):
@@ -54,7 +55,8 @@ class ScenarioNetwork(ActorCritic):
 
     def read(self, observations: FloatArray) -> dict[str, FloatArray]:
         """The fields in the simulator's units, once it is known that their features will fit."""
-        self._check_memory(len(observations))
+        if not is_exporting(observations):
+            self._check_memory(len(observations))
         return self.rules.observation_fields.read(observations)
 
 

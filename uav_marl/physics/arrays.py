@@ -34,6 +34,13 @@ NUMPY: Any = SimpleNamespace(
 _TORCH: Any = SimpleNamespace()  # filled by the first tensor, so that NumPy's users never import torch
 
 
+def _gathered(values: Any, indices: Any, axis: int = -1) -> Any:
+    """torch's own would fix the number of worlds in an exported graph."""
+    shape = list(values.shape)
+    shape[axis] = indices.shape[axis]
+    return values.gather(axis, indices.expand(shape))
+
+
 def namespace(values: Any) -> Any:
     """The array API's functions for the library that ``values`` belongs to. Numbers count as NumPy's.
 
@@ -48,9 +55,16 @@ def namespace(values: Any) -> Any:
             minimum=lambda a, b: b.clamp(max=a) if isinstance(a, float | int) else a.clamp(max=b),
             maximum=lambda a, b: b.clamp(min=a) if isinstance(a, float | int) else a.clamp(min=b),
             vecdot=lambda a, b, axis=-1: (a * b).sum(axis),
+            take_along_axis=_gathered,
+            eye=importlib.import_module("torch").eye,
             number=float,
         )
     return _TORCH
+
+
+def is_exporting(values: Any) -> bool:
+    """Whether they are being traced into a graph to be saved, which can neither look at values nor call NumPy."""
+    return (xp := namespace(values)) is not NUMPY and xp.compiler.is_exporting()
 
 
 def to_numpy(values: Any) -> Any:
@@ -163,6 +177,8 @@ def spread(grow: Callable[..., BoolArray], marked: BoolArray, *arrays: Any, rare
     Where marks are ``rare``, it pays to pick out the worlds that have some.
     """
     xp = namespace(marked)
+    if is_exporting(marked):  # a round that changes anything marks one more
+        return functools.reduce(lambda now, _: grow(now, *arrays), range(len(marked) - 1), marked)
     if xp is not NUMPY and xp.compiler.is_compiling():
         return xp.while_loop(
             lambda before, now: (before != now).any(),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from uav_marl.config.errors import InputError
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import Constant, FloatArray, namespace
 from uav_marl.physics.flight import commanded_velocity_mps
 from uav_marl.policies.manifest import Form
 from uav_marl.world.fields import Slices
@@ -24,8 +24,9 @@ class Conversion:
         elif "user_seen" not in fields:
             raise InputError("it was trained with a sensing range, and interface.sensing_m is null")
         _check_sizes("observation", needed, fields.sizes)
-        self._index = np.concatenate([np.arange(fields.size)[fields[name]] for name in needed])
-        self._factor = fields.divisor[self._index] / np.array(trained.divisors, np.float32)
+        index = np.concatenate([np.arange(fields.size)[fields[name]] for name in needed])
+        self._index = Constant(index, np.int64)
+        self._factor = Constant(fields.divisor[index] / np.array(trained.divisors, np.float32))
         given = {name: size for name, size in rules.action_fields.sizes.items() if name != "motion"}
         self._form = rules.action_form.of_kind(trained.actions)
         if trained.actions == "all":
@@ -37,7 +38,8 @@ class Conversion:
         self._steers_alike = steering == then or "motion" not in trained.action_fields
 
     def observations(self, observations: FloatArray) -> FloatArray:
-        return observations.take(self._index, -1) * self._factor
+        taken = namespace(observations).take(observations, self._index.like(observations), axis=2)
+        return taken * self._factor.like(observations)
 
     def actions(self, actions: FloatArray, observations: FloatArray) -> FloatArray:
         form = self._rules.action_form
@@ -45,12 +47,12 @@ class Conversion:
             return actions
         if self._form.choices:
             uav_m = self._rules.observation_fields.read(observations)["uav"]
-            return form.nearest(actions.shape, self._form.command(actions, uav_m))
+            return form.nearest(actions.shape, self._form.command(actions, uav_m), observations)
         parts: dict[str, Any] = {**form.others, **self._action_fields.split(actions)}
         if not self._steers_alike:
             velocity_mps = commanded_velocity_mps(parts["motion"], self._trained.control, self._trained.max_speed_mps)
             parts["motion"] = self._rules.fleet.motion_for(velocity_mps)
-        return form.nearest(actions.shape[:2], parts)
+        return form.nearest(actions.shape[:2], parts, observations)
 
 
 def _check_sizes(what: str, trained: dict[str, int], here: dict[str, int]) -> None:

@@ -83,7 +83,7 @@ class TrainedPolicy:
         weights = read_weights(folder, manifest)
         self._fields = rules.observation_fields
         try:
-            self.network, self._conversion = self._fit(rules, network)
+            self.network, self.conversion = self._fit(rules, network)
         except InputError as error:
             raise InputError(f"cannot use the policy in {folder}: {error}") from None
         try:
@@ -148,6 +148,6 @@ class TrainedPolicy:
 
     def act(self, observations: FloatArray) -> FloatArray:
         observations = self._fields.checked(observations)
-        if self._conversion is None:
+        if self.conversion is None:
             return self._acting.act(observations)
-        return self._conversion.actions(self._acting.act(self._conversion.observations(observations)), observations)
+        return self.conversion.actions(self._acting.act(self.conversion.observations(observations)), observations)

@@ -1,9 +1,7 @@
 """Sharing users out among UAVs."""
 
-import numpy as np
-from scipy.optimize import linear_sum_assignment
-
-from uav_marl.physics.arrays import Constant, FloatArray, as_float, namespace, only_least, to_numpy, total
+from uav_marl.physics.arrays import FloatArray, as_float, namespace, only_least, total
+from uav_marl.physics.assignment import assigned
 from uav_marl.physics.geometry import squared_distance_m2
 
 K_MEANS_ROUNDS = 5
@@ -25,14 +23,13 @@ def centroids_m(members: FloatArray, user_m: FloatArray, otherwise_m: FloatArray
 
 def matched_m(uav_m: FloatArray, place_m: FloatArray) -> FloatArray:
     """The places ``[world, uav, 2]``, shared out among the UAVs so that the squared flights are least in sum."""
-    order = [linear_sum_assignment(costs)[1] for costs in to_numpy(squared_distance_m2(uav_m, place_m))]  # on the host
-    return namespace(uav_m).take_along_axis(place_m, Constant(order, np.int64).like(uav_m)[..., None], axis=1)
+    return namespace(uav_m).take_along_axis(place_m, assigned(squared_distance_m2(uav_m, place_m))[..., None], axis=1)
 
 
 def cluster_centres_m(uav_m: FloatArray, user_m: FloatArray) -> FloatArray:
     """A k-means centre ``[world, uav, 2]`` for each UAV."""
     xp, spread_m = namespace(uav_m), []
-    worlds = xp.arange(len(uav_m), device=uav_m.device)
+    worlds = xp.arange(uav_m.shape[0], device=uav_m.device)
     gap_m2 = squared_distance_m2(xp.mean(user_m, axis=1, keepdims=True), user_m)[:, 0]
     for index in range(uav_m.shape[1]):  # each the user farthest from those before
         spread_m.append(user_m[worlds, xp.argmax(gap_m2, axis=1)][:, None])

@@ -68,6 +68,7 @@ class ObservationFields(Slices):
         highs = {name: np.resize(np.array(field.high, np.float32), field.size) for name, field in fields.items()}
         self.divisor = self.join((), highs if normalize else {name: 1 / field.unit for name, field in fields.items()})
         self.high = self.join((), highs) / self.divisor
+        self.si_units = self.divisor * self.join((), {name: field.unit for name, field in fields.items()})  # of a 1
         self._divisor = Constant(self.divisor)
 
     def write(self, leading_shape: Sequence[int], values: Mapping[str, Any], like: Any = 0) -> FloatArray:

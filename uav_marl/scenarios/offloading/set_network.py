@@ -53,6 +53,7 @@ class OffloadingSetNetwork(SetNetwork):
 
     link_bytes = (250, 17)
     immediate = (False, True)
+    loops_over_uavs = True
 
     def __init__(self, task: Task, settings: SetSettings) -> None:
         super().__init__(task, settings, FEATURES, per_user=2, per_uav=4)

@@ -37,7 +37,7 @@ class Sight(NamedTuple):
         status = {name: seen["status"][..., index] for index, name in enumerate(STATUS)}
         status |= {name: status[name] > 0.5 for name in ("in_the_air", "returning", "failed", "connected")}
         status["swap_slots"] = status["swap_slots"].round()
-        user_m = seen["user_xy"][:, 0].reshape(len(seen["uav"]), -1, 2)
+        user_m = seen["user_xy"][:, 0].reshape(seen["uav"].shape[0], -1, 2)
         return cls(seen["clock"][:, 0, 0].round(), user_m, seen["offline_s"][:, 0], seen["uav"], **status)
 
     @property
@@ -93,4 +93,4 @@ class Pilot:
         spent_j = total(model.slot_j(length(next_m - uav_m) / self._slot_s) * sight.in_the_air)
         ties = 1e-5 * xp.arange(len(online), device=online.device)[:, None]  # or rounding would decide them
         best = xp.argmax(online - BATTERY_WORTH * spent_j / model.full_j - ties, axis=0)
-        return self.towards(sight, options_m[best, xp.arange(len(best), device=best.device)], lands)
+        return self.towards(sight, options_m[best, xp.arange(best.shape[0], device=best.device)], lands)

@@ -56,6 +56,8 @@ class RelaySetNetwork(ScenarioNetwork):
     It reads the whole fleet's observations. They hold the same facts, so each UAV could run it from its own.
     """
 
+    loops_over_uavs = True
+
     def __init__(self, task: Task, settings: SetSettings) -> None:
         super().__init__(task, settings)
         if not self.rules.config.interface.teammates:
@@ -83,7 +85,7 @@ class RelaySetNetwork(ScenarioNetwork):
             "features": feature_array(outlook.features()).reshape(*agents, -1),
             "prior": outlook.prior(),
             "parent": places.parent[:, None],
-            "place_m": places.position_m.reshape(len(observations), 1, -1),
+            "place_m": places.position_m.reshape(agents[0], 1, -1),
             "alive": outlook.alive,
             "free": outlook.free,
             "observation": observations,
@@ -95,7 +97,7 @@ class RelaySetNetwork(ScenarioNetwork):
         features, alive = parts["features"].unflatten(-1, (-1, FEATURES)).contiguous(), parts["alive"][..., None]
         index = torch.arange(features.shape[2], device=inputs.device)
         upward = (parts["parent"][:, 0, :, None] == index).float()
-        kin = torch.stack([(index[:, None] == index).expand_as(upward), upward, upward.mT], 2).flatten(1, 2)
+        kin = torch.stack([(index[:, None] == index).float().expand_as(upward), upward, upward.mT], 2).flatten(1, 2)
         heard = functools.partial(_heard, kin)
 
         embedded = self.each_place(features)
@@ -123,5 +125,5 @@ class RelaySetNetwork(ScenarioNetwork):
 
     def decode(self, inputs: FloatArray, choice: FloatArray) -> FloatArray:
         parts = self._parts.split(inputs)
-        goal_m = choice @ parts["place_m"][:, 0].reshape(len(choice), -1, 2)
+        goal_m = choice @ parts["place_m"][:, 0].reshape(choice.shape[0], -1, 2)
         return self.pilot.swaying_towards(Sight.of(self.read(parts["observation"])), goal_m, choice[..., 0] > 0)

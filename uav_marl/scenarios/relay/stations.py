@@ -75,7 +75,7 @@ def ranked_tree(model: RelayModel, villages: Groups, count: int) -> Tree:
     weights = xp.exp(-10 * (filled - USUALLY_OUT) ** 2) + 0.01
     trees = _grown(model, villages, count)
     best = xp.argmax(total(weights * served_in_turn(model, villages, trees.station_m)), axis=0)
-    worlds = xp.arange(len(best), device=best.device)
+    worlds = xp.arange(best.shape[0], device=best.device)
     return _pulled(model, villages, Tree(*(part[best, worlds] for part in trees)), weights)
 
 
