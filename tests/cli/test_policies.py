@@ -11,8 +11,8 @@ from PIL import Image
 import uav_marl
 from tests.cli.conftest import BIN, ROOT
 from uav_marl.drawing.frames import Picture
-from uav_marl.evaluation.animation import trajectories
-from uav_marl.evaluation.statistics import estimate
+from uav_marl.evaluation.rendering import recorded
+from uav_marl.evaluation.statistics import estimate, interquartile_mean
 from uav_marl.scenarios.files import open_scenario
 from uav_marl.scenarios.offloading.picture import OffloadingPicture
 from uav_marl.world.settings import WorldSettings
@@ -40,6 +40,23 @@ def test_compare_prints_the_paired_difference_and_writes_the_episodes(call):
     assert str(estimate(rewards[4:] - rewards[:4])) in next(line for line in printed.splitlines() if "− first" in line)
 
 
+def test_compare_writes_its_summary_under_the_given_labels(call):
+    command = "compare", "offloading_v0", "random", "local", "--episodes", 8, "--label", "a_1 & 5%", "--label", "b"
+    printed, _ = call(*command, "--out", "a.tex"), call(*command, "--out", "a.md")
+    rewards = uav_marl.evaluate("offloading_v0", "local", 8)["reward"]
+    assert str(interquartile_mean(rewards)) in next(line for line in printed.splitlines() if "IQM" in line)
+    assert f"| {estimate(rewards)} |\n| reward (IQM) |" in Path("a.md").read_text("utf-8")
+    latex = Path("a.tex").read_text("utf-8")
+    assert r" & a\_1 \& 5\% & b \\" in latex and str(estimate(rewards)).replace("±", r"\pm") in latex
+
+
+def test_export_reports_to_nobody(shell):
+    del shell.env["ORT_DISABLE_TELEMETRY"]
+    shell.env.pop("XDG_CACHE_HOME", None)
+    assert "in 120 of 120 decisions" in shell.run("uav-marl", "export", "offloading_v0", "ddpg", CI="")
+    assert (shell.folder / "policy.onnx").exists() and not list((shell.folder / "home").rglob("*onnxruntime*"))
+
+
 def test_compare_does_not_import_ray(shell):
     log = shell.run(
         "uav-marl", "compare", "coverage_v0", "spor-set", "spor", "--episodes", 2, PYTHONPROFILEIMPORTTIME="1"
@@ -62,8 +79,12 @@ def test_render(call):
         ("compare coverage_v0 spor --set users.count=31", "trained with users.count 30, not 31"),
         ("compare coverage_v0 fixed --set users.count", "expected KEY=VALUE"),
         ("compare coverage_v0 fixed --out .", "is a folder"),
+        ("compare coverage_v0 fixed random --label a", "--label: give 2 different ones"),
         ("compare none.yaml fixed", "none.yaml: No such file"),
-        ("render coverage_v0 fixed --out a.mp4", "must end in .gif or .png"),
+        ("render coverage_v0 fixed --out a.mp4", "must end in .gif, .png, .pdf, .svg or .html"),
+        ("export coverage_v0 planner", "only a trained policy can be exported"),
+        ("export coverage_v0 spor --out spor.pt", "must end in .onnx"),
+        ("export offloading_v0 mappo-set --set uavs.count=33", "can be exported for at most 32"),
         ("evaluate nowhere", "nowhere: no such folder"),
         ("evaluate .", "holds no whole checkpoint"),
     ],
@@ -75,7 +96,7 @@ def test_bad_input(call, arguments, message):
 
 def test_a_png_is_one_drawing_with_the_whole_trail(call, monkeypatch):
     rules = open_scenario("offloading_v0")
-    *_, trajectory = trajectories(rules, uav_marl.load_policy("random", rules.config), seed=0, slots=5)
+    trajectory = recorded(rules, uav_marl.load_policy("random", rules.config), 0, slots=5, most_frames=5).frames[-1]
     expected = OffloadingPicture(rules).draw(trajectory)
     assert len(trajectory.path_m) == 6
     assert trajectory.path_m[0].tolist() == [[20, 100, 20], [50, 100, 20], [100, 100, 20]]

@@ -9,8 +9,10 @@ import pytest
 import uav_marl
 from tests.cli.conftest import ROOT, small, wait_for, write
 from tests.helpers import batch
-from uav_marl.evaluation.statistics import estimate_over_runs
+from uav_marl.evaluation.statistics import estimate_over_runs, interquartile_mean
 from uav_marl.experiments.stopping import STEPS
+from uav_marl.experiments.studies import figures
+from uav_marl.experiments.studies.report import table_files
 from uav_marl.experiments.studies.running import StudyRun
 from uav_marl.experiments.studies.study import read_study
 from uav_marl.training.rules.seeds import episode_seeds
@@ -64,6 +66,8 @@ def test_a_study_survives_a_kill_and_its_numbers_are_evaluates(shell, call, loca
     report = (out / "README.md").read_text()
     assert "| N/A |" in report
     assert r"| =mine\| |" in report and r"too \<short\>" in report and "nan" not in report
+    assert f"| {interquartile_mean(rewards[:2].mean(1))} |" in report
+    assert r"=mine\textbar{} & $" in (out / "table-main.tex").read_text("utf-8")
 
     for figure in out.glob("*.p[nd][gf]"):
         figure.unlink()
@@ -164,3 +168,22 @@ def test_the_study_files_are_valid(file, tmp_path):
 def test_bad_studies_are_refused_before_training(call, tmp_path, change, message):
     write(tmp_path / "study.yaml", **{**STUDY, **change})
     assert message in call("study", "study.yaml", "--out", "out", status=2)
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tuning/studies/*.yaml")), ids=lambda file: file.stem)
+def test_no_two_methods_look_alike_in_grey_or_share_a_colour(file):
+    study = read_study(file)
+    for name, case in study.all_cases.items():
+        styles = [figures._style(study, name, method) for method in case.methods]
+        assert len({(one["marker"], one["linestyle"]) for one in styles}) == len(styles)
+        assert len({one["color"] for one in styles}) == len(styles)
+
+
+@pytest.mark.parametrize(
+    ("cases", "names"),
+    [(["../Wide area", "b"], ["wide-area", "b"]), (["a b", "A_B"], [1, 2]), (["山", "b"], [1, 2])],
+)
+def test_each_case_has_a_latex_file_of_its_own(cases, names, tmp_path):
+    case = {"env": "coverage_v0", "methods": {"fixed": {"policy": "fixed"}}}
+    study = read_study(write(tmp_path / "study.yaml", cases=dict.fromkeys(cases, case)))
+    assert list(table_files(study).values()) == [f"table-{name}.tex" for name in names]

@@ -78,7 +78,7 @@ def rllib() -> None:
 
 def uav_marl() -> None:
     app = _app("Drones that restore communications after a disaster: train, compare and plan.")
-    for command in policies.compare, policies.render, study.study, plan.plan, benchmark.benchmark:
+    for command in policies.compare, policies.render, policies.export, study.study, plan.plan, benchmark.benchmark:
         app.command()(command)
     app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(node.node)
     _run(app)

@@ -4,36 +4,23 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LOG_EVERY_S = 5
 
 Update = Callable[[str, float, str], None]
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(header):
-        table.add_column(name, justify="right" if index else "left", no_wrap=True)
+        table.add_column(str(name), justify="right" if index else "left", no_wrap=True)
     for row in rows:
         table.add_row(*(f"{cell:.5g}" if isinstance(cell, float) else str(cell) for cell in row))
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)  # a cut-off number would mislead
-
-
-def print_summary(episodes: "pd.DataFrame") -> None:
-    from uav_marl.evaluation.statistics import summarize
-
-    policies, seeds = list(episodes["policy"].unique()), episodes["seed"]
-    print(f"Means per slot with 95% intervals, over {seeds.nunique():,} episodes from seed {seeds.min()}:")
-    summary = summarize(episodes)
-    print_table(["", *policies], ([name, *(row.get(one, "") for one in policies)] for name, row in summary.items()))
 
 
 @contextlib.contextmanager

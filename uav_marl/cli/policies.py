@@ -1,6 +1,7 @@
-"""``evaluate``, ``compare`` and ``render``. None of them starts Ray."""
+"""``evaluate``, ``compare``, ``render`` and ``export``. None of them starts Ray."""
 
 import math
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,14 +11,16 @@ import typer
 from uav_marl.cli import options, output
 from uav_marl.config.errors import InputError
 
-Out = Annotated[Path | None, typer.Option(help="A CSV file for a row for each policy and episode.")]
+Out = Annotated[
+    Path | None, typer.Option(help="A .tex or .md file for the summary, or a .csv for each policy and episode.")
+]
 
 
 def score(
     scenario: Any, settings: Mapping[str, Any], policies: Mapping[str, Any], episodes: int, seed: int = 0,
     out: Path | None = None, network: Any = None,
 ) -> None:  # fmt: skip
-    """Prints the policies' table, and writes their episodes to ``out``."""
+    """Prints the policies' table, and writes it or their episodes to ``out``."""
     from uav_marl.config import files
     from uav_marl.policies.loading import load_policy
     from uav_marl.scenarios.files import open_scenario
@@ -27,14 +30,23 @@ def score(
     if out:
         files.claim_file(out)
     from uav_marl.evaluation.episodes import evaluate
+    from uav_marl.evaluation.tables import comparison, latex_table, markdown_table
 
     with output.progress() as update:
         table = evaluate(
             scenario, loaded, episodes, seed, settings, progress=lambda share: update("episodes", share, "")
         )
-    output.print_summary(table)
-    if out:
-        files.spare_inputs([out])  # a user's own classes may have read it since
+    caption, summary = comparison(table)
+    print(f"{caption}:")
+    output.print_table(*summary)
+    if not out:
+        return
+    files.spare_inputs([out])  # a user's own classes may have read it since
+    if out.suffix.lower() == ".tex":
+        files.write(out, latex_table(*summary, caption))
+    elif out.suffix.lower() == ".md":
+        files.write(out, f"{caption}:\n\n{markdown_table(*summary)}\n")
+    else:
         files.write_csv(table, out)
 
 
@@ -46,28 +58,53 @@ def compare(
     settings: options.Settings = None,
     out: Out = None,
     network: options.Network = None,
+    label: Annotated[list[str] | None, typer.Option(help="What to call a policy; once for each, in turn.")] = None,
 ) -> None:
     """Compare policies on the same episodes."""
-    score(scenario, options.parse_settings(settings), {name: name for name in policies}, episodes, seed, out, network)
+    if label and (len(label) != len(policies) or len(set(label)) < len(label)):
+        raise InputError(f"--label: give {len(policies)} different ones, one for each policy in turn, or none")
+    labelled = dict(zip(label or policies, policies, strict=True))
+    score(scenario, options.parse_settings(settings), labelled, episodes, seed, out, network)
 
 
 def render(
     scenario: options.Scenario,
     policy: Annotated[str, typer.Argument(help="A built-in name, a run or checkpoint folder, or module:Class.")],
-    out: Annotated[Path, typer.Option(help="A .gif of the episode, or a .png of one slot.")] = Path("flight.gif"),
+    out: Annotated[
+        Path, typer.Option(help="A .gif, a .png of one slot, a .pdf or .svg of the paths, or an .html replay.")
+    ] = Path("flight.gif"),
     slot: Annotated[int | None, typer.Option(help="The slot to end on; by default the last.")] = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
     network: options.Network = None,
 ) -> None:
     """Draw a policy flying one episode."""
-    from uav_marl.evaluation import animation
+    from uav_marl.evaluation import rendering
     from uav_marl.policies.loading import load_policy
     from uav_marl.scenarios.files import open_scenario
 
     rules = open_scenario(scenario, options.parse_settings(settings))
-    animation.render(rules, load_policy(policy, rules.config, network), out, seed, slot)
+    rendering.render(rules, load_policy(policy, rules.config, network), out, seed, slot, Path(policy).name)
     print(f"Wrote {out}")
+
+
+def export(
+    scenario: options.Scenario,
+    policy: Annotated[str, typer.Argument(help="A shipped policy's name, or a run or checkpoint folder.")],
+    out: Annotated[Path, typer.Option(help="The .onnx file.")] = Path("policy.onnx"),
+    settings: options.Settings = None,
+    network: options.Network = None,
+) -> None:
+    """Write a trained policy as one ONNX file, from observations to actions."""
+    from uav_marl.policies.loading import load_policy
+    from uav_marl.scenarios.files import open_scenario
+
+    config = open_scenario(scenario, options.parse_settings(settings)).config
+    loaded = load_policy(policy, config, network)
+    from uav_marl.evaluation.export import export_policy
+
+    same, decisions = export_policy(loaded, config, out, lambda note: print(note, file=sys.stderr, flush=True))
+    print(f"Wrote {out}. In onnxruntime it acted as the policy does in {same} of {decisions} decisions.")
 
 
 def evaluate(
@@ -103,7 +140,7 @@ def evaluate(
     rules = open_scenario(scenario, settings)
     limits = [limit for limit in (episodes, steps and math.ceil(steps / rules.config.slots)) if limit is not None]
     if render:
-        from uav_marl.evaluation.animation import show
+        from uav_marl.evaluation.rendering import show
         from uav_marl.policies.loading import load_policy
 
         show(rules, load_policy(checkpoint, rules.config, network), seed)

@@ -1,8 +1,5 @@
 """``plan.html``: a map to explore, in one file that needs no network."""
 
-import base64
-import html
-import io
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +7,6 @@ import numpy as np
 import plotly.graph_objects as go
 from PIL import Image
 from PIL.ImageColor import getrgb
-from plotly.offline import get_plotlyjs
 
 from uav_marl.config.files import write
 from uav_marl.deployment import summary
@@ -18,6 +14,7 @@ from uav_marl.deployment.backdrop import backdrop, backdrop_key, no_fly_rings_m,
 from uav_marl.deployment.maps import MOST_LABELS, shortened
 from uav_marl.deployment.plans import Plan
 from uav_marl.deployment.tables import base_table, link_table, row_names
+from uav_marl.drawing.pages import as_text, data_url, offline_page
 from uav_marl.drawing.relief import pixels_m
 from uav_marl.drawing.style import GRID, INK, NO_FLY, PAPER, SERVED, TROUBLE
 from uav_marl.physics.arrays import FloatArray, IntArray
@@ -37,34 +34,21 @@ _LAYOUT = {
     "dragmode": "pan",
     "font": {"color": INK},
 }
-_PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval';
- style-src 'unsafe-inline'; img-src data: blob:">
-<link rel="icon" href="data:,"><title>{title}</title>
-<style>
-body {{font: 15px/1.45 system-ui, sans-serif; color: #222; margin: 0 auto; padding: 0 12px 24px; max-width: 1500px}}
-h1 {{font-size: 1.3em; overflow-wrap: anywhere}} h2 {{font-size: 1.05em; margin: 18px 0 4px}} p {{margin: 6px 0}}
-main {{display: grid; gap: 0 20px; grid-template-columns: minmax(0, 1fr)}}
-@media (min-width: 900px) {{main {{grid-template-columns: minmax(0, 5fr) minmax(0, 2fr)}}}}
-.map {{height: min(82vh, 130vw)}} .curve {{height: 240px}} .wide {{overflow-x: auto}}
-table {{border-collapse: collapse; white-space: nowrap}} td, th {{padding: 2px 10px; text-align: right}}
-tr {{border-bottom: 1px solid #ececec}}
-</style><script>{plotly}</script></head>
-<body><h1>{title}</h1><main><div class="map">{map}</div>
+_STYLE = """
+main {display: grid; gap: 0 20px; grid-template-columns: minmax(0, 1fr)}
+@media (min-width: 900px) {main {grid-template-columns: minmax(0, 5fr) minmax(0, 2fr)}}
+.map {height: min(82vh, 130vw)} .curve {height: 240px} .wide {overflow-x: auto}
+table {border-collapse: collapse; white-space: nowrap} td, th {padding: 2px 10px; text-align: right}
+tr {border-bottom: 1px solid #ececec}
+"""
+_BODY = """<main><div class="map">{map}</div>
 <div>{result}<div class="curve">{curve}</div></div></main>
 <h2>Stations</h2><div class="wide"><table>{table}</table></div>
-<h2>What it rests on</h2>{grounds}</body></html>
-"""
-
-
-def _text(value: Any) -> str:
-    """Plotly reads some HTML in its labels, and knows only these three escapes."""
-    return html.escape(str(value), quote=False)
+<h2>What it rests on</h2>{grounds}"""
 
 
 def _hover(fields: dict[str, Any]) -> str:
-    return "<br>".join(f"{name}: {_text(value)}" for name, value in fields.items() if value is not None)
+    return "<br>".join(f"{name}: {as_text(value)}" for name, value in fields.items() if value is not None)
 
 
 def _at(point_m: FloatArray) -> dict[str, Any]:
@@ -89,8 +73,7 @@ def _picture(plan: Plan, corner_m: float, size_m: FloatArray) -> str:
     east_px, north_px = ((plan.site.point_m[rows] - corner_m) / size_m * (width_px, height_px)).astype(int).T
     whole = (plan.taken == plan.site.people)[rows, None]
     pixels[-1 - north_px, east_px] = np.where(whole, getrgb(SERVED), getrgb(TROUBLE))
-    Image.fromarray(pixels).save(png := io.BytesIO(), "png")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return data_url(Image.fromarray(pixels))
 
 
 def _labels(plan: Plan) -> go.Scatter:
@@ -100,7 +83,7 @@ def _labels(plan: Plan) -> go.Scatter:
     for row in _largest(plan)[: MOST_LABELS * ("name" in site.places.table.roles)]:
         if not (np.abs(point_m[shown] - point_m[row]) < room_m).all(1).any():
             shown.append(int(row))
-    texts = [_text(shortened(names[row])) for row in shown]
+    texts = [as_text(shortened(names[row])) for row in shown]
     style = {
         "textposition": "bottom center",
         "textfont": {"size": 11, "shadow": "auto"},
@@ -116,7 +99,7 @@ def _people(plan: Plan) -> list[Any]:
     largest_px = np.clip(150 / np.sqrt(len(taken)), 3, 16)
     width_px = np.maximum(largest_px * np.sqrt(site.people / site.people.max()), min(6, largest_px - 1))
     counts = zip(row_names(plan), taken, site.people, strict=True)
-    hover = np.array([f"{_text(name)}<br>{some:,} of {every:,} served" for name, some, every in counts], object)
+    hover = np.array([f"{as_text(name)}<br>{some:,} of {every:,} served" for name, some, every in counts], object)
     kinds = {
         "served": ((taken == site.people) & (taken > 0), SERVED, SERVED),
         "served in part": ((taken < site.people) & (taken > 0), SERVED, TROUBLE),
@@ -190,7 +173,7 @@ def _curve(plan: Plan) -> go.Figure:
 
 
 def _paragraphs(*lines: str) -> str:
-    return "".join(f"<p>{_text(line)}</p>" for line in lines)
+    return "".join(f"<p>{as_text(line)}</p>" for line in lines)
 
 
 def write_page(plan: Plan, path: Path) -> None:
@@ -201,9 +184,7 @@ def write_page(plan: Plan, path: Path) -> None:
         "map": (_map(plan, uavs), _CONFIG),
         "curve": (_curve(plan), {"responsive": True, "displayModeBar": False}),
     }
-    page = _PAGE.format(
-        title=_text(f"UAVs for {Path(plan.site.places.table.source).name}"),
-        plotly=get_plotlyjs(),
+    body = _BODY.format(
         **{
             name: figure.to_html(config, include_plotlyjs=False, full_html=False, div_id=name)
             for name, (figure, config) in figures.items()
@@ -212,4 +193,4 @@ def write_page(plan: Plan, path: Path) -> None:
         table="".join(f"<tr>{''.join(cells)}</tr>" for cells in table),
         grounds=_paragraphs(*summary.of_the_site(plan), *summary.of_the_radio(plan.budget)),
     )
-    write(path, page)
+    write(path, offline_page(f"UAVs for {Path(plan.site.places.table.source).name}", _STYLE, body))

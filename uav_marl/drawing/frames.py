@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,8 +60,19 @@ class Picture(ABC):
         """``slot`` is empty before the first."""
         pen.regular_polygon((*place_px, 9 * FINE), 3, fill=uav_colour(uav), outline=INK)
 
+    def landmarks_m(self) -> dict[str, FloatArray]:
+        """Fixed places that a figure of the flights should show, by name."""
+        return {}
+
     def draw(self, trajectory: Trajectory) -> Image.Image:
-        """The last slot, or the start if none was played."""
+        """The last slot, or the start if none was played, with a caption and a legend."""
+        page = self._page.copy()
+        page.paste(self.draw_map(trajectory).reduce(FINE), self._corner_px)
+        self._write(page, trajectory, self._to_px(trajectory.path_m[-1]))
+        return page
+
+    def draw_map(self, trajectory: Trajectory) -> Image.Image:
+        """The area alone, `FINE` times as large."""
         slot, uav_m = trajectory.last_slot if trajectory.slot else {}, trajectory.path_m[-1]
         uav_px, user_px = self._to_px(uav_m), self._to_px(trajectory.last_slot["user_position_m"])
         ground = self._ground.copy()
@@ -78,10 +89,7 @@ class Picture(ABC):
                 dot(pen, place_px, 3, QUIET, QUIET)
         for uav, place_px in enumerate(uav_px):
             self.draw_uav(pen, slot, uav, place_px)
-        page = self._page.copy()
-        page.paste(ground.reduce(FINE), self._corner_px)
-        self._write(page, trajectory, uav_px)
-        return page
+        return ground
 
     def _to_px(self, position_m: FloatArray) -> list[Any]:
         return (position_m[..., :2] * [self.px_per_m, -self.px_per_m] + [0, self._ground.height - 1]).tolist()
@@ -115,10 +123,18 @@ class Picture(ABC):
             dot(pen, (x, 15 * FINE), 4, fill, outline)
             pen.text((x + 9 * FINE, 15 * FINE), label, INK, font, "lm")
             x += pen.textlength(label, font) + 30 * FINE
-        note = f"{self.note} Grid: {cell_m:g} m."
-        pen.text((FINE * MARGIN_PX, 35 * FINE), note, INK, font, "lm")
+        self.footnote = f"{self.note} Grid: {cell_m:g} m."
+        pen.text((FINE * MARGIN_PX, 35 * FINE), self.footnote, INK, font, "lm")
         self._page.paste(footer.reduce(FINE), (0, self._page.height - FOOTER_PX))
 
 
 def dot(pen: ImageDraw.ImageDraw, place_px: Any, radius_px: float, fill: str | None, outline: str) -> None:
     pen.circle(place_px, radius_px * FINE, fill, outline, 3 * FINE // 2)
+
+
+def with_one_palette(frames: Iterable[Image.Image], samples: Sequence[Image.Image]) -> Iterator[Image.Image]:
+    """In the few colours of the ``samples``, which makes files small, and keeps the colours from flickering."""
+    palette = Image.fromarray(np.concatenate([np.asarray(one) for one in samples])).quantize(
+        48, Image.Quantize.FASTOCTREE
+    )
+    return (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

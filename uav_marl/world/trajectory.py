@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_marl.physics.arrays import FloatArray
+from uav_marl.physics.arrays import FloatArray, IntArray
 from uav_marl.world.simulator import Simulator, Step
 
 PATH_SLOTS = 200
@@ -32,13 +32,26 @@ class Recorder:
         self._path_m.append(self._simulator.state.uav_m)
         self._step = step
 
+    def figures(self, world: int = 0) -> dict[str, float]:
+        step = self._step
+        figures = {"reward": step.team_rewards, **step.metrics} if step else {}
+        return {name: values[world] for name, values in figures.items()}
+
     def trajectory(self, world: int = 0) -> Trajectory:
         simulator, step = self._simulator, self._step
         arrays = simulator.last_slot if step else {"user_position_m": simulator.state.users.position_m}
-        figures = {"reward": step.team_rewards, **step.metrics} if step else {}
         return Trajectory(
             simulator.slot,
             np.array([uav_m[world] for uav_m in self._path_m]),
             {name: values[world] for name, values in arrays.items()},
-            {name: values[world] for name, values in figures.items()},
+            self.figures(world),
         )
+
+
+class Episode(NamedTuple):
+    """One world's flight from its start. A long one leaves out slots, evenly, but never its last."""
+
+    slots: IntArray  # [step]: how many had been played, from 0
+    path_m: FloatArray  # [step, uav, 3]
+    figures: dict[str, FloatArray]  # the reward and metrics, on `slots[1:]`
+    frames: list[Trajectory]  # at fewer slots still

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from uav_marl.config import files
 from uav_marl.config.errors import InputError
-from uav_marl.experiments.studies.report import REPORT_FILE, escaped, is_quick
+from uav_marl.evaluation.tables import escaped
+from uav_marl.experiments.studies.report import REPORT_FILE, is_quick, table_files
 from uav_marl.experiments.studies.study import Study
 from uav_marl.experiments.studies.tables import TABLES, read_table
 
@@ -53,20 +54,22 @@ class StudyFolder:
 
     def __init__(self, path: Path, study: Study, source: Path) -> None:
         self.path, self._mark = path, _mark(study, source, path)
-        self._figures = _figure_files(list(study.figures))
-        self._names = [MARK_FILE, REPORT_FILE, *_TABLE_FILES, *self._figures]
+        self._exhibits = [*_figure_files(list(study.figures)), *table_files(study).values()]
+        self._names = [MARK_FILE, REPORT_FILE, *_TABLE_FILES, *self._exhibits]
         files.spare_inputs(path / name for name in self._names)
         self.holds_the_study = _holds(path, study, self._mark)
-        self._old_figures = _figure_files(re.findall(r"\[PDF\]\((\w[\w.-]*)\.pdf\)$", _report(path), re.MULTILINE))
+        report = _report(path)
+        self._old_exhibits = _figure_files(re.findall(r"\[PDF\]\((\w[\w.-]*)\.pdf\)$", report, re.MULTILINE))
+        self._old_exhibits += re.findall(r"\[LaTeX\]\(([\w-]+\.tex)\)$", report, re.MULTILINE)
 
     def claim(self, overwrite: bool, quick: bool) -> None:
         if quick and not overwrite and self.holds_the_study and _report(self.path) and not is_quick(self.path):
             raise InputError(f"--quick would overwrite the full results in {self.path}; choose another --out")
-        earlier = [MARK_FILE, REPORT_FILE, *_TABLE_FILES, *self._old_figures] if self.holds_the_study else []
+        earlier = [MARK_FILE, REPORT_FILE, *_TABLE_FILES, *self._old_exhibits] if self.holds_the_study else []
         files.claim_folder(self.path, self._names, overwrite, earlier)
 
     def mark(self) -> None:
-        """For when the results are at hand. Figures that the new report will not show go with the old one."""
+        """For when the results are at hand. Figures and tables that the new report will not show go with the old."""
         files.write(self.path / MARK_FILE, json.dumps(self._mark, indent=1) + "\n")
-        for name in set(self._old_figures) - set(self._figures):
+        for name in set(self._old_exhibits) - set(self._exhibits):
             (self.path / name).unlink(missing_ok=True)

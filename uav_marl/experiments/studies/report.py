@@ -1,44 +1,52 @@
-"""A study's report, in Markdown, from its tables alone."""
+"""A study's report in Markdown, and its tables in LaTeX, from its CSV files alone."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from uav_marl.config.files import write
-from uav_marl.evaluation.statistics import Estimate
+from uav_marl.evaluation.statistics import IQM, Estimate, interquartile_mean
+from uav_marl.evaluation.tables import Table, escaped, latex_table, markdown_table
 from uav_marl.experiments.studies.study import BASE, MAIN, Figure, Study
 from uav_marl.experiments.studies.tables import TOTAL_COST, read_table
 
 REPORT_FILE = "README.md"
 QUICK_NOTICE = "**A quick run: it shows that the study works, and its numbers mean nothing.**"
+IQM_NOTICE = (
+    "IQM is the interquartile mean of the seeds' rewards, which leaves out the best and the worst quarter of them. Its "
+    "interval is a bootstrap over the seeds alone, and with fewer than ten it is too narrow."
+)
 KEPT_NOTICE = (
     "Each training seed draws one layout of users, and keeps it for training and testing. Every method is tested on "
     "each of these layouts, so the intervals count the spread between layouts too."
 )
 
 
-def escaped(text: object) -> str:
-    """Text that Markdown will show as it is."""
-    return re.sub(r"[\\`*\[\]<>|&#~]|\b_|_\b", r"\\\g<0>", " ".join(str(text).split()))
+def table_files(study: Study) -> dict[str, str]:
+    """The name of each case's LaTeX table. A case's own name may be any text."""
+    names = {case: re.sub(r"[^a-z0-9]+", "-", case.lower()).strip("-")[:80] for case in study.all_cases}
+    distinct = all(names.values()) and len(set(names.values())) == len(names)
+    return {case: f"table-{name if distinct else index}.tex" for index, (case, name) in enumerate(names.items(), 1)}
 
 
-def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [list(map(escaped, header)), ["---"] * len(header), *(list(map(escaped, row)) for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def method_table(summary: pd.DataFrame, case: str, columns: Sequence[str] = ()) -> str:
-    """The methods at a case's own settings."""
-    rows = summary[(summary["case"] == case) & (summary["sweep"] == BASE)]
-    metrics = list(columns) or [metric for metric in rows["metric"].unique() if metric != TOTAL_COST]
-    cells = {
-        (row["method"], row["metric"]): Estimate(row["mean"], row["half_width"]) for row in rows.to_dict("records")
-    }
-    return markdown_table(
-        ["method", *metrics], ([one, *(cells[one, metric] for metric in metrics)] for one in rows["method"].unique())
+def method_table(folder: Path, case: str, columns: Sequence[str] = (), with_iqm: bool = True) -> Table:
+    """The methods at a case's own settings. The interquartile mean is over training seeds, of each one's mean."""
+    summary, runs = (
+        table[(table["case"] == case) & (table["sweep"] == BASE)]
+        for table in (read_table(folder, "summary"), read_table(folder, "runs"))
     )
+    metrics = list(columns) or [metric for metric in summary["metric"].unique() if metric != TOTAL_COST]
+    cells: dict[Any, object] = {
+        (row["method"], row["metric"]): Estimate(row["mean"], row["half_width"]) for row in summary.to_dict("records")
+    }
+    if with_iqm and runs["method"].duplicated().any():
+        metrics.insert(metrics.index("reward") + 1 if "reward" in metrics else len(metrics), IQM)
+        cells |= {(one, IQM): interquartile_mean(own["reward"]) for one, own in runs.groupby("method")}
+    methods = summary["method"].unique()
+    return Table(["method", *metrics], [[one, *(cells[one, metric] for metric in metrics)] for one in methods])
 
 
 def claims_table(study: Study, claims: pd.DataFrame) -> str:
@@ -57,7 +65,9 @@ def claims_table(study: Study, claims: pd.DataFrame) -> str:
 def _caption(study: Study, figure: Figure, summary: pd.DataFrame) -> str:
     case = study.all_cases[figure.case]
     if figure.kind == "learning":
-        return "Training episodes, with exploration; bands are over seeds. Dashed methods were not trained."
+        return (
+            "Training episodes, with exploration; bands are over seeds. Level lines with open marks were not trained."
+        )
     if figure.kind == "snapshot":
         return f"{figure.method} in the last slot of the episode with seed 0. The circle is its reach."
     rows = summary[(summary["case"] == figure.case) & (summary["sweep"] == (figure.sweep or BASE))]
@@ -81,6 +91,7 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         f"Numbers are means per slot over {base['episodes'].max():,} episodes that every method shares and none "
         f"trained on, with 95% intervals. For trained methods these count the spread between "
         f"{base['runs'].max()} training seeds as well as between episodes, and the most likely action is taken.",
+        IQM_NOTICE * bool(base["runs"].max() > 1),
     ]
     if study.claims:
         parts += [
@@ -94,7 +105,10 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         parts += [f"## {'Methods' if name == MAIN else escaped(name)}", KEPT_NOTICE * case.keep_layout]
         if (episodes := base.loc[base["case"] == name, "episodes"].max()) < base["episodes"].max():
             parts.append(f"This case has {episodes:,} episodes.")
-        parts.append(method_table(summary, name, case.columns))
+        table, tex = method_table(folder, name, case.columns), table_files(study)[name]
+        about = f"{study.title}, case {name}: means per slot with 95% intervals, over {episodes:,} episodes."
+        write(folder / tex, latex_table(*table, f"{about} {QUICK_NOTICE * quick}"))
+        parts += [markdown_table(*table), f"The same table as [LaTeX]({tex})"]
         for file, figure in study.figures.items():
             if figure.case == name:
                 caption = escaped(f"{figure.caption} {_caption(study, figure, summary)}")

@@ -42,6 +42,9 @@ class RelayPicture(Picture):
         level = self.rules.config.uavs.motion_entries == 2
         return np.full_like(height_m, self._model.best_reach_m) if level else self._model.reach_m(height_m)
 
+    def landmarks_m(self) -> dict[str, FloatArray]:
+        return {"base": self._model.base_m.values}
+
     def serves(self, slot: Slot, uav: int) -> bool:
         return bool(slot["uav_connected"][uav])
 
