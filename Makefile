@@ -3,7 +3,7 @@ EXPERIMENT ?= tuning/coverage/spor.yaml
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint
+.PHONY: run test lint docs
 
 run: $(INSTALLED)
 	$(BIN)/rllib train file $(EXPERIMENT)
@@ -16,6 +16,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	rm -rf build/manual && mkdir -p build/manual
+	tar -cf - --exclude runs README.md CHANGELOG.md CITATION.cff LICENSE docs results | tar -xf - -C build/manual
+	$(BIN)/zensical build --clean --strict
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

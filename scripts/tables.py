@@ -12,7 +12,8 @@ import pandas as pd
 
 from uav_marl.config.files import plain_text
 from uav_marl.evaluation.statistics import Estimate
-from uav_marl.experiments.studies.report import markdown_table, method_table
+from uav_marl.evaluation.tables import markdown_table
+from uav_marl.experiments.studies.report import method_table
 from uav_marl.experiments.studies.study import BASE, read_study
 from uav_marl.experiments.studies.tables import read_table
 
@@ -44,7 +45,7 @@ def headline() -> str:
 
 def methods(study: str, case: str) -> str:
     columns = read_study(ROOT / f"tuning/studies/{study}.yaml").all_cases[case].columns
-    return method_table(read_table(RESULTS / study, "summary"), case, columns)
+    return markdown_table(*method_table(RESULTS / study, case, columns, with_iqm=False))
 
 
 def verdicts(study: str, case: str) -> str:
@@ -62,8 +63,11 @@ def cases(study: str) -> str:
     )
 
 
-def peers() -> str:
-    rows = pd.read_csv(RESULTS / "benchmark/peers.csv").itertuples(index=False)
+def peers(short: str = "") -> str:
+    table = pd.read_csv(RESULTS / "benchmark/peers.csv")
+    if short:
+        table = table[table["what"].str.contains("PettingZoo|compiled|SPOR")]
+    rows = table.itertuples(index=False)
     cells = (
         [what, f"{ours:,.0f}", against, f"{theirs:,.0f}", f"{ratio:,.1f}×"]
         for what, ours, against, theirs, ratio in rows

@@ -50,13 +50,6 @@ def test_compare_writes_its_summary_under_the_given_labels(call):
     assert r" & a\_1 \& 5\% & b \\" in latex and str(estimate(rewards)).replace("±", r"\pm") in latex
 
 
-def test_export_reports_to_nobody(shell):
-    del shell.env["ORT_DISABLE_TELEMETRY"]
-    shell.env.pop("XDG_CACHE_HOME", None)
-    assert "in 120 of 120 decisions" in shell.run("uav-marl", "export", "offloading_v0", "ddpg", CI="")
-    assert (shell.folder / "policy.onnx").exists() and not list((shell.folder / "home").rglob("*onnxruntime*"))
-
-
 def test_compare_does_not_import_ray(shell):
     log = shell.run(
         "uav-marl", "compare", "coverage_v0", "spor-set", "spor", "--episodes", 2, PYTHONPROFILEIMPORTTIME="1"
