@@ -9,7 +9,8 @@ run: $(INSTALLED)
 	$(BIN)/rllib train file $(EXPERIMENT)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
+	$(BIN)/python -m compileall -q uav_marl
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

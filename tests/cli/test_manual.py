@@ -11,7 +11,7 @@ from tests.cli.conftest import ROOT, small, write
 
 
 def followed(shell, page, skip=()):
-    """Saves the blocks that begin with a file's name, and returns the others: Python as one program, and the shell's."""
+    """Saves the blocks that begin with a file's name, and returns the others as two programs: Python's and sh's."""
     blocks = re.findall(r"```(python|sh|yaml)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
     python, sh = [], []
     for language, code in blocks:

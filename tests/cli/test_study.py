@@ -12,7 +12,6 @@ from tests.helpers import batch
 from uav_marl.evaluation.statistics import estimate_over_runs, interquartile_mean
 from uav_marl.experiments.stopping import STEPS
 from uav_marl.experiments.studies import figures
-from uav_marl.experiments.studies.report import table_files
 from uav_marl.experiments.studies.running import StudyRun
 from uav_marl.experiments.studies.study import read_study
 from uav_marl.training.rules.seeds import episode_seeds
@@ -177,13 +176,3 @@ def test_no_two_methods_look_alike_in_grey_or_share_a_colour(file):
         styles = [figures._style(study, name, method) for method in case.methods]
         assert len({(one["marker"], one["linestyle"]) for one in styles}) == len(styles)
         assert len({one["color"] for one in styles}) == len(styles)
-
-
-@pytest.mark.parametrize(
-    ("cases", "names"),
-    [(["../Wide area", "b"], ["wide-area", "b"]), (["a b", "A_B"], [1, 2]), (["山", "b"], [1, 2])],
-)
-def test_each_case_has_a_latex_file_of_its_own(cases, names, tmp_path):
-    case = {"env": "coverage_v0", "methods": {"fixed": {"policy": "fixed"}}}
-    study = read_study(write(tmp_path / "study.yaml", cases=dict.fromkeys(cases, case)))
-    assert list(table_files(study).values()) == [f"table-{name}.tex" for name in names]

@@ -3,11 +3,13 @@
 import ast
 import importlib
 import inspect
+import os
 import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+import ray
 
 import uav_marl
 from uav_marl.training import patches
@@ -70,3 +72,7 @@ def test_no_other_file_patches_ray_or_imports_its_private_names():
     private = re.compile(r"\bray[\w.]*\._|from ray\S* import .*\b_|unittest")
     files = Path(uav_marl.__file__).parent.rglob("*.py")
     assert [file.name for file in files if private.search(file.read_text())] == ["patches.py"]
+
+
+def test_a_private_rays_processes_get_their_share_of_a_busy_machine(local_ray):
+    assert ray.get(ray.remote(lambda: os.nice(0)).remote()) == os.nice(0)

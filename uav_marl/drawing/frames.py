@@ -21,6 +21,8 @@ Slot = dict[str, FloatArray]
 
 
 class Picture(ABC):
+    """Draws a scenario from above. A subclass has a ``legend``, and a ``caption`` with a format for some metrics."""
+
     legend: ClassVar[list[tuple[str, str | None, str]]]  # label, fill, outline
     caption: ClassVar[Mapping[str, str]]  # a format for each metric shown
     note: ClassVar[str] = "Triangles are UAVs, with their reach and grey trail."
@@ -57,7 +59,7 @@ class Picture(ABC):
         return True
 
     def draw_uav(self, pen: ImageDraw.ImageDraw, slot: Slot, uav: int, place_px: Any) -> None:
-        """``slot`` is empty before the first."""
+        """Draws a UAV's mark. ``slot`` is empty before the first slot has been played."""
         pen.regular_polygon((*place_px, 9 * FINE), 3, fill=uav_colour(uav), outline=INK)
 
     def landmarks_m(self) -> dict[str, FloatArray]:

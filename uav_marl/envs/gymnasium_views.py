@@ -29,7 +29,7 @@ def _check_one_reward(view: View) -> None:
 
 
 class SingleView(View, gymnasium.Env[FloatArray, FloatArray]):
-    """``scenario`` is a name, or a variant's class or ``"package.module:Class"``."""
+    """Gymnasium's form, with one controller for all UAVs. ``scenario`` is as for `ParallelView`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 

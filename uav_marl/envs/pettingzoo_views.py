@@ -70,7 +70,7 @@ class _AgentsView(View):
 
 
 class ParallelView(_AgentsView, ParallelEnv):
-    """``scenario`` is a name, or a variant's class or ``"package.module:Class"``."""
+    """PettingZoo's parallel form. ``scenario`` is a name, or a variant's class or ``"package.module:Class"``."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], ...]:
         return self._by_agent(self._begin(seed)), self._infos()

@@ -13,6 +13,8 @@ from uav_marl.world.fleet import Flight
 
 
 class FlightEnergy(Model):
+    """What a slot in the air takes from a battery."""
+
     rises_with_speed: ClassVar[bool] = False
     """If so, a flight that is cut short cannot cost more than the commanded one, and is not priced again."""
 

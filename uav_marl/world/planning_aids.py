@@ -34,6 +34,7 @@ class Baseline:
         return seen, seen["uav"], seen["user_xy"][:, 0].reshape(len(seen["uav"]), -1, 2)
 
     def actions(self, move_m: FloatArray, flight_s: float, **fields: FloatArray | float) -> FloatArray:
+        """The actions that come nearest to flying ``move_m`` ``[world, uav, 3]``, with the other ``fields``."""
         motion = self.fleet.motion_for(move_m / flight_s)
         return self.rules.action_form.nearest(move_m.shape[:2], {"motion": motion, **fields})
 

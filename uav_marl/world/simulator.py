@@ -26,6 +26,8 @@ SettingsT = TypeVar("SettingsT", bound=WorldSettings)
 
 
 class Step(NamedTuple):
+    """What a batch's `step` returns: ``observations, rewards, truncated, metrics``. All worlds end together."""
+
     observations: FloatArray  # [world, uav, feature]
     rewards: FloatArray  # [world], or [world, uav] if each has its own
     truncated: bool
@@ -61,9 +63,11 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
     name: ClassVar[str]
     Settings: ClassVar[type[WorldSettings]]
     baselines: ClassVar[Mapping[str, str]] = {}
-    """Policies that need no training, as ``"module:Class"``. These and the next two are imported on demand."""
+    """Policies that need no training, by name. Each is a ``"module:Class"``, which is imported on demand."""
     set_network: ClassVar[str | type | None] = None
+    """What ``network: set`` means here: a class, or ``"module:Class"``."""
     picture: ClassVar[str | type | None] = None
+    """The `Picture` that draws it: a class, or ``"module:Class"``."""
     counted_if: ClassVar[Mapping[str, str]] = {}
     """Metrics whose episode mean leaves out the slots in which another metric is 0."""
     other_entries: ClassVar[Mapping[str, float]] = {}
@@ -116,11 +120,14 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
 
     @property
     def slot(self) -> int:
-        """How many have been played in this episode."""
+        """How many slots have been played in this episode."""
         return self.state.slot
 
     def reset(self, seed: Seed | None = None) -> FloatArray:
-        """Starts an episode in every world: the first of ``seed`` (one, or one for each world), or else the next."""
+        """Starts an episode in every world, and returns the observations ``[world, uav, feature]``.
+
+        ``seed`` is one number, or a list with one for each world. Without it, the last seed's next episode begins.
+        """
         if seed is None and hasattr(self.state, "seeds"):
             seeds, episode = self.state.seeds, self.state.episode + 1
         else:
@@ -140,7 +147,10 @@ class Simulator(Generic[SettingsT], metaclass=_CheckedOnceBuilt):
         return self._observations()
 
     def step(self, actions: FloatArray) -> Step:
-        """Plays the slot that was observed, scores it, and lets the ground move on."""
+        """Plays the slot that was observed, scores it, and lets the ground move on.
+
+        ``actions`` is ``[world, uav, entry]``, and is clipped to ±1. Discrete ones are integers ``[world, uav]``.
+        """
         self.check_running()
         if self._torch:
             observations, rewards, metrics = self._torch.step(self, actions)

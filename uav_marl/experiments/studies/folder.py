@@ -9,7 +9,7 @@ from pathlib import Path
 from uav_marl.config import files
 from uav_marl.config.errors import InputError
 from uav_marl.evaluation.tables import escaped
-from uav_marl.experiments.studies.report import REPORT_FILE, is_quick, table_files
+from uav_marl.experiments.studies.report import REPORT_FILE, is_quick, table_file
 from uav_marl.experiments.studies.study import Study
 from uav_marl.experiments.studies.tables import TABLES, read_table
 
@@ -54,13 +54,13 @@ class StudyFolder:
 
     def __init__(self, path: Path, study: Study, source: Path) -> None:
         self.path, self._mark = path, _mark(study, source, path)
-        self._exhibits = [*_figure_files(list(study.figures)), *table_files(study).values()]
+        self._exhibits = [*_figure_files(list(study.figures)), *map(table_file, study.all_cases)]
         self._names = [MARK_FILE, REPORT_FILE, *_TABLE_FILES, *self._exhibits]
         files.spare_inputs(path / name for name in self._names)
         self.holds_the_study = _holds(path, study, self._mark)
         report = _report(path)
         self._old_exhibits = _figure_files(re.findall(r"\[PDF\]\((\w[\w.-]*)\.pdf\)$", report, re.MULTILINE))
-        self._old_exhibits += re.findall(r"\[LaTeX\]\(([\w-]+\.tex)\)$", report, re.MULTILINE)
+        self._old_exhibits += re.findall(r"\[LaTeX\]\((table-[\w.-]+\.tex)\)$", report, re.MULTILINE)
 
     def claim(self, overwrite: bool, quick: bool) -> None:
         if quick and not overwrite and self.holds_the_study and _report(self.path) and not is_quick(self.path):

@@ -1,6 +1,5 @@
 """A study's report in Markdown, and its tables in LaTeX, from its CSV files alone."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,11 +24,8 @@ KEPT_NOTICE = (
 )
 
 
-def table_files(study: Study) -> dict[str, str]:
-    """The name of each case's LaTeX table. A case's own name may be any text."""
-    names = {case: re.sub(r"[^a-z0-9]+", "-", case.lower()).strip("-")[:80] for case in study.all_cases}
-    distinct = all(names.values()) and len(set(names.values())) == len(names)
-    return {case: f"table-{name if distinct else index}.tex" for index, (case, name) in enumerate(names.items(), 1)}
+def table_file(case: str) -> str:
+    return f"table-{case}.tex"
 
 
 def method_table(folder: Path, case: str, columns: Sequence[str] = (), with_iqm: bool = True) -> Table:
@@ -105,7 +101,7 @@ def write_report(study: Study, folder: Path, quick: bool) -> None:
         parts += [f"## {'Methods' if name == MAIN else escaped(name)}", KEPT_NOTICE * case.keep_layout]
         if (episodes := base.loc[base["case"] == name, "episodes"].max()) < base["episodes"].max():
             parts.append(f"This case has {episodes:,} episodes.")
-        table, tex = method_table(folder, name, case.columns), table_files(study)[name]
+        table, tex = method_table(folder, name, case.columns), table_file(name)
         about = f"{study.title}, case {name}: means per slot with 95% intervals, over {episodes:,} episodes."
         write(folder / tex, latex_table(*table, f"{about} {QUICK_NOTICE * quick}"))
         parts += [markdown_table(*table), f"The same table as [LaTeX]({tex})"]

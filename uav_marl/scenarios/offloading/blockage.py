@@ -10,6 +10,8 @@ from uav_marl.physics.arrays import BoolArray, FloatArray, namespace
 
 
 class Blockage(Model):
+    """Says in each slot whose link is blocked, and so noisier."""
+
     @abstractmethod
     def blocked(self, user_m: FloatArray, uniform: FloatArray) -> BoolArray:
         """``[world, user]``, from the users' positions and a fresh random number in ``[0, 1)`` for each."""

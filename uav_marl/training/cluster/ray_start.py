@@ -52,6 +52,7 @@ def start_ray(num_cpus: int | None = None, num_gpus: int | None = None, **option
         return
     patches.stay_on_loopback()
     make_room_for_sockets()
+    os.environ.setdefault("RAY_worker_niceness", "0")  # at Ray's 15, a run all but stops while other programs are busy
     if not has_token():
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     require_token()
