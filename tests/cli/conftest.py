@@ -103,6 +103,24 @@ def train(call, local_ray):
     return lambda *arguments, status=0: call("train", *arguments, "--ray-num-cpus", 4, status=status)
 
 
+@pytest.fixture
+def without_tune(monkeypatch):
+    """Trials run in this process, for tests of what they read and write. Tune's new process would take seconds."""
+    from uav_marl.experiments import tuner
+
+    def run_listed(trials, report, *_, **__):
+        errors = {}
+        for trial in [one for one in trials if not one.finished()]:
+            trainable = type("Trial", (tuner.TrialTrainable,), {"plan": staticmethod(lambda _, trial=trial: trial)})()
+            while not (result := trainable.step())["done"]:
+                report(trial, result)
+            trainable.cleanup()
+            errors |= {trial.folder: result["error"]} if "error" in result else {}
+        return errors
+
+    monkeypatch.setattr(tuner, "run_listed", run_listed)
+
+
 def only(pattern):
     (found,) = Path().glob(pattern)
     return found

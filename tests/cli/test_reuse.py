@@ -103,6 +103,7 @@ def test_a_scheduler_prunes_the_poor_trial_for_good(train):
     assert "nothing was trained" in train("file", "one.yaml", "--resume")
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_an_experiment_is_not_taken_for_a_numbered_run_of_another(train):
     write(Path("one.yaml"), **{"spor": small(iterations=1), "spor-50": small(iterations=2)})
     train("file", "one.yaml")
@@ -115,6 +116,7 @@ def test_an_experiment_is_not_taken_for_a_numbered_run_of_another(train):
     assert sorted(folder.name for folder in Path("runs").iterdir()) == ["spor", "spor-50"]
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_run_with_no_seed_resumes_with_the_one_that_it_drew(train):
     write(Path("one.yaml"), one=small(iterations=1, seed=None))
     train("file", "one.yaml")
@@ -136,6 +138,7 @@ def test_a_run_of_format_1_resumes(train):
     assert pd.read_csv(only("stored/tiny-2/*/progress.csv"))["training_iteration"].tolist() == [1, 2]
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_run_of_0_1_keeps_its_defaults_however_often_it_is_resumed_or_restored(train):
     shutil.copytree(OLD, ".", dirs_exist_ok=True)
     (checkpoint,) = Path().glob("stored/zx/*/checkpoint_000001")
@@ -150,6 +153,7 @@ def test_a_run_of_0_1_keeps_its_defaults_however_often_it_is_resumed_or_restored
     assert budgets == [25_000 * 4, 3000 * 4]
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_trial_that_0_1_never_began_gets_the_defaults_of_its_run(train):
     shutil.copytree(OLD, ".", dirs_exist_ok=True)
     (only("stored/zx/*/checkpoint_000001") / "training.json").unlink()  # as if killed before its first checkpoint
@@ -158,6 +162,7 @@ def test_a_trial_that_0_1_never_began_gets_the_defaults_of_its_run(train):
     assert losses.tolist() == pytest.approx([0.260167, 0.536219], rel=1e-4)
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_study_of_0_1_trains_a_further_seed_with_the_defaults_of_the_first(call, local_ray):
     shutil.copytree(OLD, ".", dirs_exist_ok=True)
     Path("study.yaml").write_text(Path("study.yaml").read_text().replace("seeds: [0]", "seeds: [0, 1]"))

@@ -97,6 +97,7 @@ def test_a_studys_numbers_do_not_depend_on_the_cores(shell):
     assert (shell.folder / "1/summary.csv").read_text() == (shell.folder / "2/summary.csv").read_text()
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_each_seed_keeps_the_layout_of_its_first_training_episode(call, tmp_path, local_ray):
     methods = {"mine": {"experiment": small(iterations=1)}, "local": {"policy": "local"}}
     fresh = {"env": "offloading_v0", "env_config": SETTINGS, "methods": methods}

@@ -100,6 +100,7 @@ def test_the_default_stop_is_the_methods_budget(run, env, steps):
     assert trial.stop == {"num_env_steps_sampled_lifetime": steps}
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_train_evaluate_again_restore_and_resume(train, call):
     write(Path("one.yaml"), one={**small(), "stop": {"timesteps_total": 60}})
     printed = train("file", "one.yaml", "--checkpoint-freq", 1)
@@ -185,6 +186,7 @@ def test_only_idle_cores_count_as_spare(monkeypatch, cluster, loads, idle):
     assert cluster.has_idle(2) == idle
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_python_file_with_a_grid(train):
     Path("mine.py").write_text(
         "from ray import tune\nfrom uav_marl.training import MADDPGConfig\n"
@@ -202,6 +204,7 @@ def test_nan_fails_the_run_and_leaves_the_last_good_checkpoint(train):
     assert uav_marl.evaluate("offloading_v0", "runs/one", 1, 0, small()["config"]["env_config"])["reward"].notna().all()
 
 
+@pytest.mark.usefixtures("without_tune")
 def test_a_disk_that_fills_fails_the_run_and_leaves_the_last_good_checkpoint(train):
     write(Path("one.yaml"), one={**small(), "run": "tests.training.toys:FillsTheDisk"})
     assert "No space left on device" in train("file", "one.yaml", "--checkpoint-freq", 1, status=1)
@@ -241,6 +244,7 @@ def test_a_disk_that_fills_fails_the_run_and_leaves_the_last_good_checkpoint(tra
         ),
     ],
 )
+@pytest.mark.usefixtures("without_tune")
 def test_rllibs_own_algorithms(train, call, algo, env, config):
     config = {**config, "seed": 0, "env_config": {"slots": 10, "users": {"count": 3}, **config.get("env_config", {})}}
     arguments = "--algo", algo, "--env", env, "--config", json.dumps(config), "--experiment-name", "own"
