@@ -22,12 +22,14 @@ _ON_TOP: dict[str, Any] = {"linestyle": "none", "clip_on": False, "zorder": 4}
 
 def _lines(uavs: int) -> list[dict[str, Any]]:
     """A colour for each UAV, and a dash that tells it from its neighbours in grey."""
-    colours: Any = UAV_COLOURS if uavs <= len(UAV_COLOURS) else mpl.colormaps["turbo"](np.linspace(0.03, 0.97, uavs))
+    many = 0.85 * mpl.colormaps["turbo"](np.linspace(0.03, 0.97, uavs))[:, :3]  # darkened, to show on white
+    colours: Any = UAV_COLOURS if uavs <= len(UAV_COLOURS) else many
     return [{"color": colours[uav], "linestyle": DASHES[uav % len(DASHES)], "linewidth": 1.1} for uav in range(uavs)]
 
 
 def _draw_ground(axes: Axes, rules: Rules, episode: Episode) -> None:
-    area_m, user_m = np.array(rules.config.area_m), episode.frames[-1].last_slot["user_position_m"]
+    area_m = np.array(rules.config.area_m)
+    user_m = np.unique(episode.frames[-1].last_slot["user_position_m"], axis=0)  # a shelter's people share one place
     if terrain := getattr(rules.config, "ground", None):
         size_px = np.maximum(RELIEF_PX * area_m / area_m.max(), 2).astype(int)
         axes.imshow(shaded_relief(terrain, pixels_m(area_m, *size_px)), extent=(0, area_m[0], 0, area_m[1]))
@@ -36,7 +38,8 @@ def _draw_ground(axes: Axes, rules: Rules, episode: Episode) -> None:
     for name, place_m in (rules.offered("picture")(rules).landmarks_m() if rules.scenario.picture else {}).items():
         axes.plot(*place_m, marker="s", color=INK, markersize=9, label=name, **{**_ON_TOP, "zorder": 3})
     axes.set(xlabel="East (m)", ylabel="North (m)", xlim=(0, area_m[0]), ylim=(0, area_m[1]), aspect=1)
-    axes.locator_params(nbins=6)
+    for name, side_m in zip("xy", area_m, strict=True):
+        axes.locator_params(name, nbins=max(1, round(6 * side_m / area_m.max())))  # type: ignore[arg-type]
     axes.spines[:].set_visible(True)
 
 
