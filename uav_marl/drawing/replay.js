@@ -7,7 +7,8 @@ const FRAME_MS = 120;
 const NEAR_PX = 14;
 let timer = null;
 
-const plain = (value) => (typeof value === "number" ? Number(value.toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 }) : `${value ?? "n/a"}`);
+const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+const plain = (value) => (typeof value === "number" ? digits.format(value) : `${value ?? "n/a"}`);
 
 function show(index) {
   const frame = frames[index];
@@ -32,7 +33,8 @@ play.onclick = () => {
   if (timer) return pause();
   if (time.valueAsNumber === frames.length - 1) show(0);
   play.textContent = "Pause";
-  timer = setInterval(() => (time.valueAsNumber < frames.length - 1 ? show(time.valueAsNumber + 1) : pause()), FRAME_MS);
+  const next = () => (time.valueAsNumber < frames.length - 1 ? show(time.valueAsNumber + 1) : pause());
+  timer = setInterval(next, FRAME_MS);
 };
 
 time.oninput = () => {
@@ -51,7 +53,8 @@ map.onpointermove = map.onpointerdown = (event) => {
   }
   tip.hidden = !nearest.columns;
   if (tip.hidden) return;
-  const lines = Object.entries(nearest.columns).map(([name, all]) => `${name}: ${[all[nearest.index]].flat().map(plain).join("; ")}`);
+  const own = (values) => [values[nearest.index]].flat().map(plain).join("; ");
+  const lines = Object.entries(nearest.columns).map(([name, values]) => `${name}: ${own(values)}`);
   tip.textContent = [`${nearest.label} ${nearest.index}`, ...lines].join("\n");
   tip.style.left = `${Math.min(event.clientX + NEAR_PX, innerWidth - tip.offsetWidth)}px`;
   tip.style.top = `${Math.min(event.clientY + NEAR_PX, innerHeight - tip.offsetHeight)}px`;
