@@ -50,11 +50,11 @@ def simple_spread() -> Callable[[], int]:
     return work
 
 
-def vmas_spread(worlds: int, device: str) -> Callable[[], int]:
+def vmas_spread(worlds: int) -> Callable[[], int]:
     import torch
     import vmas
 
-    env = vmas.make_env("simple_spread", worlds, device, seed=0, n_agents=3)
+    env = vmas.make_env("simple_spread", worlds, seed=0, n_agents=3)
     actions = itertools.cycle([env.get_random_actions() for _ in range(7)])
 
     @torch.no_grad()
@@ -62,7 +62,6 @@ def vmas_spread(worlds: int, device: str) -> Callable[[], int]:
         env.reset()
         for _ in range(SPREAD_STEPS):
             env.step(next(actions))
-        torch.get_device_module(device).synchronize()
         return worlds * SPREAD_STEPS
 
     return work
@@ -110,7 +109,7 @@ PEERS: dict[str, Callable[..., Callable[[], int]]] = {
     "mobile-env": lambda: mobile_env(render=False),
     "mobile-env frames": lambda: mobile_env(render=True),
     "mpe2": simple_spread,
-    "VMAS": lambda worlds, device="cpu": vmas_spread(int(worlds), device),
+    "VMAS": lambda worlds: vmas_spread(int(worlds)),
     "JaxMARL": lambda worlds: jaxmarl_spread(int(worlds)),
     "pycraf": lambda tile: pycraf_map(Path(tile)),
 }

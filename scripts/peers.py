@@ -74,7 +74,7 @@ def batches() -> list[tuple[str, float, str, float]]:
     best = {name: max(rates, key=rates.__getitem__) for name, rates in theirs.items()}
     rivals = [(f"{name} at its best, {worlds:,} worlds", theirs[name][worlds]) for name, worlds in best.items()]
     rows = []
-    for what, make in ("", workloads.batch), (", compiled", workloads.torch_batch):
+    for what, make in ("", workloads.batch), (", compiled", workloads.compiled_batch):
         own = f"offloading, 1,024 worlds{what} (steps/s)", ours(make, OFFLOADING, worlds=1024)
         rows += [(*own, *rival) for rival in [("VMAS, 1,024 worlds", theirs["VMAS"][1024]), *rivals]]
     return rows

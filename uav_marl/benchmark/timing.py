@@ -80,7 +80,7 @@ def cases() -> Iterator[Case]:
                 "Gymnasium": workloads.gymnasium,
                 "Gymnasium vector, 64": partial(workloads.gymnasium, worlds=64),
                 **{f"batch, {worlds:,}": partial(workloads.batch, worlds=worlds) for worlds in (1, 64, 1024)},
-                **({"compiled batch, 1,024": partial(workloads.torch_batch, worlds=1024)} if can_compile else {}),
+                **({"compiled batch, 1,024": partial(workloads.compiled_batch, worlds=1024)} if can_compile else {}),
                 "evaluate random": workloads.evaluation,
                 "frames": workloads.frames,
             }

@@ -65,21 +65,14 @@ def batch(scenario: str, settings: Settings, worlds: int) -> Work:
     return _episodes(env, lambda: env.step(next(actions)), worlds)
 
 
-def torch_batch(scenario: str, settings: Settings, worlds: int, device: str = "cpu", compile: bool = True) -> Work:
+def compiled_batch(scenario: str, settings: Settings, worlds: int) -> Work:
     import torch
 
-    env = simulator_class(scenario)(worlds, device=device, compile=compile, **settings)
+    env = simulator_class(scenario)(worlds, device="cpu", compile=True, **settings)
     drawn = itertools.islice(_actions(worlds, len(env.agents), env.action_fields.size), 7)
-    actions: Any = itertools.cycle([torch.as_tensor(one, device=device) for one in drawn])
+    actions: Any = itertools.cycle([torch.from_numpy(one) for one in drawn])
     env.try_out()  # compiling is not timed
-    episode = _episodes(env, lambda: env.step(next(actions)), worlds)
-
-    def work() -> float:
-        steps = episode()
-        torch.get_device_module(device).synchronize()
-        return steps
-
-    return work
+    return _episodes(env, lambda: env.step(next(actions)), worlds)
 
 
 def frames(scenario: str, settings: Settings) -> Work:
