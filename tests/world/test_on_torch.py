@@ -10,6 +10,7 @@ from tests.helpers import batch, random_actions
 from tests.scenarios.recordings import CASES
 from uav_marl.envs.pettingzoo_views import ParallelView
 from uav_marl.physics import flight
+from uav_marl.physics.arrays import namespace
 from uav_marl.scenarios.coverage import Channel, CoverageSimulator
 from uav_marl.scenarios.offloading import Blockage, FlightEnergy
 from uav_marl.scenarios.relay import model as relay_model
@@ -240,3 +241,10 @@ def test_a_compiled_step_keeps_what_is_written_on_both_sides_of_a_loop(graphs, s
     for _ in range(12):
         actions = random_actions(plain, rng) + 0.7
         np.testing.assert_allclose(compiled.step(actions).observations, plain.step(actions).observations, atol=1e-5)
+
+
+@pytest.mark.parametrize("axis", [1, -2])
+def test_taking_along_an_axis_broadcasts_and_counts_from_the_end_as_in_numpy(axis):
+    values, indices = torch.arange(6).reshape(1, 3, 2), torch.tensor([[[-1], [0]], [[1], [-3]]])
+    taken = namespace(values).take_along_axis(values, indices, axis=axis)
+    np.testing.assert_array_equal(taken, np.take_along_axis(values.numpy(), indices.numpy(), axis), strict=True)

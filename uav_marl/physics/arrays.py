@@ -34,11 +34,12 @@ NUMPY: Any = SimpleNamespace(
 _TORCH: Any = SimpleNamespace()  # filled by the first tensor, so that NumPy's users never import torch
 
 
-def _gathered(values: Any, indices: Any, axis: int = -1) -> Any:
-    """torch's own would fix the number of worlds in an exported graph."""
-    shape = list(values.shape)
-    shape[axis] = indices.shape[axis]
-    return values.gather(axis, indices.expand(shape))
+def _gathered(torch: Any, values: Any, indices: Any, axis: int = -1) -> Any:
+    """The standard's ``take_along_axis``. torch's own would fix the number of worlds in an exported graph."""
+    values, indices = values.movedim(axis, -1), indices.movedim(axis, -1)
+    leading = torch.broadcast_shapes(values.shape[:-1], indices.shape[:-1])
+    indices = torch.where(indices < 0, indices + values.shape[-1], indices)
+    return values.expand(*leading, -1).gather(-1, indices.expand(*leading, -1)).movedim(-1, axis)
 
 
 def namespace(values: Any) -> Any:
@@ -49,14 +50,15 @@ def namespace(values: Any) -> Any:
     if type(values) is np.ndarray or isinstance(values, _NOT_TENSORS):
         return NUMPY
     if not hasattr(_TORCH, "number"):
+        torch = importlib.import_module("torch")
         # A compiler cannot follow how the standard ones treat plain numbers, nor fuse their matrix product.
         vars(_TORCH).update(
             vars(importlib.import_module("array_api_compat.torch")),
             minimum=lambda a, b: b.clamp(max=a) if isinstance(a, float | int) else a.clamp(max=b),
             maximum=lambda a, b: b.clamp(min=a) if isinstance(a, float | int) else a.clamp(min=b),
             vecdot=lambda a, b, axis=-1: (a * b).sum(axis),
-            take_along_axis=_gathered,
-            eye=importlib.import_module("torch").eye,
+            take_along_axis=functools.partial(_gathered, torch),
+            eye=torch.eye,
             number=float,
         )
     return _TORCH
