@@ -37,6 +37,7 @@ def test_the_tutorial_goes_as_it_says(shell):
 
 def test_the_variants_run(shell):
     python, sh = followed(shell, "extending.md")
+    assert python.count("exec(") == 4
     shell.run("python", "-c", python)
     shell.run("sh", "-ec", sh)
     assert "learners/default_policy/drift" in shell.results("runs/mine/*")[0]

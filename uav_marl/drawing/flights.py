@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from uav_marl.drawing.maps import draw_people
 from uav_marl.drawing.relief import pixels_m, shaded_relief
-from uav_marl.drawing.style import DASHES, GRID, INK, PAPER, QUIET, UAV_COLOURS
+from uav_marl.drawing.style import DASHES, INK, PAPER, QUIET, UAV_COLOURS
 from uav_marl.world.rules import Rules
 from uav_marl.world.trajectory import Episode
 
@@ -59,8 +59,5 @@ def flight_figure(rules: Rules, episode: Episode) -> Figure:
     for label, marker in ("start", _START), ("end", _END):
         above.plot([], color=INK, linestyle="none", label=label, **marker)
     _draw_ground(above, rules, episode)
-    for axes in above, *below:
-        axes.grid(color=GRID, linewidth=0.6)
-        axes.set_axisbelow(True)
     above.legend(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, frameon=False)
     return figure

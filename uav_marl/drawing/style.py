@@ -12,6 +12,11 @@ FIGURE_STYLE: Any = {
     "font.size": 9,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "svg.hashsalt": "uav-marl",  # or the same figure would give another file each time
+    "savefig.bbox": "tight",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": GRID,
+    "grid.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "text.parse_math": False,

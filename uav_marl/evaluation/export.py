@@ -51,7 +51,7 @@ def export_policy(
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in _layout(rules).items()})
     model.producer_name, model.producer_version = "uav-marl", __version__
     content = model.SerializeToString()
-    result = agreement(content, policy, rules, TRIED_WORLDS, TRIED_SLOTS)
+    result = _agreement(content, policy, rules)
     if result.same < LEAST_AGREEMENT * result.decisions:
         share = f"only {result.same} of {result.decisions} decisions"
         raise InputError(f"the exported graph acts as the policy does in {share}; does its network keep hidden state?")
@@ -77,21 +77,22 @@ def _layout(rules: Rules) -> dict[str, Any]:
     }
 
 
-def agreement(content: bytes, policy: TrainedPolicy, rules: Rules, worlds: int, slots: int) -> Agreement:
+def _agreement(content: bytes, policy: TrainedPolicy, rules: Rules) -> Agreement:
     """Lets the policy fly, and asks onnxruntime for the same decisions."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it would report to its maker, from the moment that it is loaded
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session, batch = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"]), rules.batch(worlds)
+    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    batch = rules.batch(TRIED_WORLDS)
     observations, same = batch.reset(0), []
     memories = [policy.network.blank_memory(observations).numpy()] * bool(policy.network.memory_size)
-    policy.reset(range(worlds))
-    for _ in range(min(rules.config.slots, slots)):
+    policy.reset(range(TRIED_WORLDS))
+    for _ in range(min(rules.config.slots, TRIED_SLOTS)):
         inputs = dict(zip(["observations", "memory"], [observations, *memories], strict=False))
         (exported, *memories), actions = session.run(None, inputs), policy.act(observations)
-        same += list(np.isclose(exported, actions, 0, TOLERANCE).reshape(worlds, -1).all(1))
+        same += list(np.isclose(exported, actions, 0, TOLERANCE).reshape(TRIED_WORLDS, -1).all(1))
         observations = batch.step(actions).observations
-    policy.reset(range(worlds))
+    policy.reset(range(TRIED_WORLDS))
     return Agreement(int(sum(same)), len(same))

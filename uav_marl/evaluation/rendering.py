@@ -55,7 +55,7 @@ def render(rules: Rules, policy: Policy, out: Path, seed: int = 0, slot: int | N
 
         with mpl.rc_context(FIGURE_STYLE):
             save = flight_figure(rules, episode).savefig
-            files.write_with(out, save, format=kind, metadata=NO_DATE[kind], bbox_inches="tight", dpi=300)
+            files.write_with(out, save, format=kind, metadata=NO_DATE[kind], dpi=300)
     elif kind == "html":
         from uav_marl.drawing.replay import replay_page
 

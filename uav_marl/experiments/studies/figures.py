@@ -11,7 +11,7 @@ from matplotlib.figure import Figure as Canvas
 
 from uav_marl.config.files import write_with
 from uav_marl.drawing.maps import draw_people, draw_uavs
-from uav_marl.drawing.style import DASHES, FIGURE_STYLE, GRID, NO_DATE, PAPER, QUIET, SERVED, TROUBLE
+from uav_marl.drawing.style import DASHES, FIGURE_STYLE, NO_DATE, PAPER, QUIET, SERVED, TROUBLE
 from uav_marl.evaluation.statistics import estimate
 from uav_marl.experiments.studies.study import BASE, Figure, Study
 from uav_marl.experiments.studies.tables import TOTAL_COST, read_table
@@ -134,10 +134,7 @@ def draw_figures(study: Study, folder: Path) -> None:
             {"learning": _learning, "sweep": _sweep, "bars": _bars, "snapshot": _snapshot}[figure.kind](
                 axes, study, figure, folder
             )
-            axes.grid(color=GRID, linewidth=0.6)
-            axes.set_axisbelow(True)
             if figure.kind != "bars":
                 canvas.legend(loc="outside right upper", frameon=False, handlelength=3)
             for kind in "png", "pdf":
-                options = {"format": kind, "dpi": 170, "metadata": NO_DATE[kind], "bbox_inches": "tight"}
-                write_with(folder / f"{name}.{kind}", canvas.savefig, **options)
+                write_with(folder / f"{name}.{kind}", canvas.savefig, format=kind, dpi=170, metadata=NO_DATE[kind])

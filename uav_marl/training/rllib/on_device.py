@@ -28,8 +28,7 @@ def check(config: Any, task: Task) -> None:
     network.act(observations.numpy())  # type: ignore[attr-defined]  # what fails on NumPy too is no matter of torch's
     try:
         with WithoutNumPy():
-            inputs = network.encode(observations)
-            network.decode(inputs, network.recall(inputs, network.blank_memory(observations))[0])
+            network.decide(observations, network.blank_memory(observations))
             if network.sees_state:
                 network.encode_state(batch.full_state())
     except Exception as error:
